@@ -1,0 +1,1 @@
+//! Races hustings against its peers.

@@ -1,0 +1,9 @@
+//! Tests of the real binary.
+
+mod arbiter;
+mod cli;
+mod cluster;
+mod duties;
+mod lab;
+mod package;
+mod sim;

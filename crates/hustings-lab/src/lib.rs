@@ -1,0 +1,1 @@
+//! The hustings demo cluster, its scenarios and its dashboard.

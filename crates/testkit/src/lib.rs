@@ -1,0 +1,1 @@
+//! Test hosts, faults, a recording job and an overlap checker.
