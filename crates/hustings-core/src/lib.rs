@@ -1,4 +1,8 @@
 //! The election protocol of hustings, with no clock and no I/O.
+//!
+//! A [`Node`] is one member's part in one election. Its driver calls `handle_*` with the time, then
+//! drains `poll_output`, and calls `handle_timeout` when `poll_timeout` says. The rules that the
+//! comments cite (P1, R1, M1 and so on) are those of `docs/protocol.md`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -8,9 +12,34 @@ extern crate alloc;
 mod duty;
 mod event;
 mod id;
+mod message;
+mod nominate;
+mod planted;
+mod port;
+mod reason;
+mod seal;
+mod settings;
+mod status;
 mod time;
+mod timing;
+mod voters;
 
 pub use duty::{Cause, Deadline, Order, Report, Will};
 pub use event::*;
 pub use id::{Boot, Listed, MemberId, Rank, Term, Ticket};
+pub use message::{
+    Ask, Dues, Grant, Heir, Information, Message, Petition, Phase, Presence, Refusal,
+};
+pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};
+pub use planted::{Bug, Planted};
+pub use port::{Denial, Force, Health, Leadership, Output, Request, Stored};
+pub use reason::Reason;
+pub use seal::{Dropped, Key, MAX_PACKET, Opened, Sealer, WIRE_VERSION};
+pub use settings::{
+    Algorithm, Listing, MAX_MEMBERS, MAX_VOTERS, Profile, Role, Settings, SettingsError,
+    UnknownAlgorithm,
+};
+pub use status::{DiskState, MemberStatus, State, Status};
 pub use time::Instant;
+pub use timing::Timing;
+pub use voters::{Stamp, Voters};

@@ -1,0 +1,100 @@
+//! The lease, and every wait that follows from it.
+
+use core::time::Duration;
+
+use crate::{Deadline, Instant, Waits};
+
+/// The lease and the other waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Timing {
+    /// A silent leader is replaced after this long.
+    pub lease: Duration,
+    /// The time between renewals, and between reports of presence.
+    pub heartbeat: Duration,
+    /// Time to stop when the lease is being lost. What exceeds a fifth of the lease is stop time.
+    pub grace: Duration,
+    /// How long a higher member must be steady before it takes the lead back; `None` is never.
+    pub preempt: Option<Duration>,
+    /// In a fenced pair, how long the member that was not leading holds its shot.
+    pub fence_delay: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self::new(Duration::from_secs(1))
+    }
+}
+
+impl Timing {
+    /// `rho`, in parts per million: how far any clock's rate may be from the true one.
+    pub const RHO_PPM: u32 = 10_000;
+    /// The shortest lease that leaves room for [`Timing::KILL_MARGIN`] and a few renewals.
+    pub const MIN_LEASE: Duration = Duration::from_millis(25);
+    /// The longest lease.
+    pub const MAX_LEASE: Duration = Duration::from_hours(1);
+    /// SIGKILL is due at least this long before the lease ends, in case the warden wakes late.
+    pub const KILL_MARGIN: Duration = Duration::from_millis(10);
+
+    /// The defaults for a lease.
+    #[must_use]
+    pub fn new(lease: Duration) -> Self {
+        Self {
+            lease,
+            heartbeat: lease / 10,
+            grace: lease / 5,
+            preempt: Some(Duration::from_secs(5)),
+            fence_delay: Duration::from_secs(5),
+        }
+    }
+
+    /// Slow enough to watch: heartbeat 2 s, lease 6 s, and so 2 s for OK and 5 s for COORDINATOR.
+    #[must_use]
+    pub fn classroom() -> Self {
+        Self { heartbeat: Duration::from_secs(2), ..Self::new(Duration::from_secs(6)) }
+    }
+
+    /// How long nomination waits for an answer and for a result.
+    #[must_use]
+    pub fn waits(&self) -> Waits {
+        Waits { answer: self.lease / 3, result: self.lease * 5 / 6 }
+    }
+
+    /// The part of `grace` that does not fit inside the lease, and so counts as stop time.
+    #[must_use]
+    pub fn late_grace(&self) -> Duration {
+        self.grace.saturating_sub(self.lease / 5)
+    }
+
+    /// When duties must end under a lease of length `lease` that ends at `end`, for a leader that
+    /// has declared `late_grace`.
+    #[must_use]
+    pub fn deadline(&self, end: Instant, lease: Duration, late_grace: Duration) -> Deadline {
+        let margin = (lease / 20).max(Self::KILL_MARGIN);
+        Deadline {
+            stop_at: end - self.grace.min(lease / 5).max(margin),
+            kill_at: end + late_grace - margin,
+        }
+    }
+
+    /// The longest that this clock may count while surely staying inside `span` on another (R2).
+    #[must_use]
+    pub fn within(span: Duration) -> Duration {
+        span.saturating_sub(drift(span))
+    }
+
+    /// The shortest that this clock must count for `span` to have surely passed on another.
+    #[must_use]
+    pub fn beyond(span: Duration) -> Duration {
+        span.saturating_add(drift(span) * 3 / 2)
+    }
+}
+
+/// `2 rho` of `span`.
+fn drift(span: Duration) -> Duration {
+    span / (500_000 / Timing::RHO_PPM)
+}
+
+/// Whole milliseconds, for events and status.
+pub(crate) fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
