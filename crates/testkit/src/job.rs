@@ -1,0 +1,62 @@
+//! The recording job's command line.
+
+use std::time::Duration;
+
+use crate::Recording;
+
+/// How the recording job behaves. By default it is one process that exits at once on SIGTERM.
+///
+/// It takes its host from `HUSTINGS_ID` and its term from `HUSTINGS_TERM`.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Job {
+    options: Vec<String>,
+}
+
+impl Job {
+    /// The job's name in the process table.
+    pub const NAME: &str = "recording-job";
+
+    /// Has this many children, which behave alike and count as the same run.
+    pub fn forks(self, children: u32) -> Self {
+        self.with(format!("-f{children}"))
+    }
+
+    /// Each child leaves the process group, by `setsid`.
+    pub fn setsid(self) -> Self {
+        self.with("-s".to_owned())
+    }
+
+    /// Notes SIGTERM and carries on.
+    pub fn ignores_term(self) -> Self {
+        self.with("-i".to_owned())
+    }
+
+    /// Carries on for this long after SIGTERM.
+    pub fn stops_in(self, time: Duration) -> Self {
+        self.with(format!("-w{}", time.as_millis()))
+    }
+
+    /// Exits by itself after this long, with this status.
+    pub fn exits_after(self, time: Duration, status: u8) -> Self {
+        self.with(format!("-x{}", time.as_millis().max(1))).with(format!("-c{status}"))
+    }
+
+    /// Notes the time this often, in place of every 2 ms. It also does so when another job starts.
+    pub fn ticks_every(self, time: Duration) -> Self {
+        self.with(format!("-t{}", time.as_millis().max(1)))
+    }
+
+    /// The program and its arguments, for a job that writes to `recording`.
+    #[must_use]
+    pub fn argv(&self, recording: &Recording) -> Vec<String> {
+        let program = format!("{}/{}", env!("OUT_DIR"), Self::NAME);
+        let file = recording.path().display().to_string();
+        [program].into_iter().chain(self.options.iter().cloned()).chain([file]).collect()
+    }
+
+    fn with(mut self, option: String) -> Self {
+        self.options.push(option);
+        self
+    }
+}
