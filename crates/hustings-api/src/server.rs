@@ -1,0 +1,187 @@
+//! An HTTP server that slow, idle and abandoned clients cannot wear out.
+//!
+//! One rule covers them all: a connection lives only while answers leave through it.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::error::Error;
+use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use hyper::Request;
+use hyper::body::{Body, Incoming};
+use hyper::server::conn::http1;
+use hyper::service::Service;
+use hyper_util::rt::TokioIo;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{Instant, sleep, sleep_until};
+
+/// The most connections at once. One more closes the one that has been silent longest.
+pub const MAX_CONNECTIONS: usize = 2048;
+/// A connection is closed when nothing could be sent on it for this long.
+pub const SILENCE: Duration = Duration::from_secs(10);
+
+const MAX_HEAD: usize = 16 << 10;
+/// What the kernel holds for a client that does not read, or that sends faster than we read.
+const SOCKET_BUFFER: u32 = 64 << 10;
+/// Descriptors that clients can never take from the rest of the process.
+const RESERVE: usize = 384;
+
+/// Listens on `address`, with bounded buffers. It must be called within a runtime.
+///
+/// # Errors
+/// If the address is taken or is not this host's.
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.set_nodelay(true)?;
+    socket.set_send_buffer_size(SOCKET_BUFFER)?;
+    socket.set_recv_buffer_size(SOCKET_BUFFER)?;
+    socket.bind(address)?;
+    socket.listen(1024)
+}
+
+/// How many connections this process can afford, once it has asked for enough descriptors.
+#[must_use]
+pub fn connection_limit() -> usize {
+    let wanted = (MAX_CONNECTIONS + RESERVE) as u64;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < wanted) {
+        let current = Some(wanted.min(maximum.unwrap_or(wanted)));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+    let allowed = getrlimit(Resource::Nofile).current.unwrap_or(wanted).min(wanted);
+    let allowed = usize::try_from(allowed).unwrap_or_default();
+    allowed.saturating_sub(RESERVE).max(allowed / 4)
+}
+
+/// Serves HTTP/1 on all of `listeners` until it is dropped.
+pub async fn serve<S, B>(listeners: Vec<TcpListener>, service: S) -> Infallible
+where
+    S: Service<Request<Incoming>, Response = hyper::Response<B>> + Clone + Send + 'static,
+    S::Future: Send,
+    S::Error: Into<Box<dyn Error + Send + Sync>>,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    let limit = connection_limit();
+    let mut tasks = JoinSet::new();
+    let mut open = HashMap::<_, (AbortHandle, LastSent)>::new();
+    loop {
+        let accepted = tokio::select! {
+            biased;
+            Some(ended) = tasks.join_next_with_id() => {
+                open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+                continue;
+            }
+            // Past the limit, the connection that makes room has yet to end.
+            accepted = accept(&listeners), if open.len() <= limit => accepted,
+        };
+        let Ok(stream) = accepted else {
+            // Out of descriptors or memory, most likely: trying again at once would spin.
+            sleep(Duration::from_millis(20)).await;
+            continue;
+        };
+        if open.len() == limit
+            && let Some((quietest, _)) = open.values().min_by_key(|(_, sent)| sent.get())
+        {
+            quietest.abort();
+        }
+        let sent = LastSent(Arc::new(Mutex::new(Instant::now())));
+        let io = TokioIo::new(Watched { stream, sent: sent.clone() });
+        let mut http = http1::Builder::new();
+        let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
+        let (connection, silent) = (http.serve_connection(io, service.clone()), sent.clone());
+        let task = tasks.spawn(async move {
+            tokio::select! {
+                biased;
+                _ = connection => {}
+                () = silent.expiry() => {}
+            }
+        });
+        open.insert(task.id(), (task, sent));
+    }
+}
+
+async fn accept(listeners: &[TcpListener]) -> io::Result<TcpStream> {
+    std::future::poll_fn(|cx| {
+        let ready = listeners.iter().map(|listener| listener.poll_accept(cx)).find(Poll::is_ready);
+        ready.unwrap_or(Poll::Pending).map_ok(|(stream, _)| stream)
+    })
+    .await
+}
+
+/// When a connection last took any of our bytes.
+#[derive(Clone)]
+struct LastSent(Arc<Mutex<Instant>>);
+
+impl LastSent {
+    fn get(&self) -> Instant {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+        if let Poll::Ready(Ok(1..)) = written {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        }
+        written
+    }
+
+    async fn expiry(&self) {
+        while self.get().elapsed() < SILENCE {
+            sleep_until(self.get() + SILENCE).await;
+        }
+    }
+}
+
+struct Watched {
+    stream: TcpStream,
+    sent: LastSent,
+}
+
+impl AsyncRead for Watched {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Watched {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
+        self.sent.note(written)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}

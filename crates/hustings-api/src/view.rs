@@ -1,0 +1,108 @@
+//! What a member says of itself and its cluster.
+
+use hustings_core::{Instant, MemberId, State, Status, Term};
+use serde::{Deserialize, Serialize};
+
+/// The body of `GET /status`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    /// The cluster as the protocol sees it.
+    #[serde(flatten)]
+    pub status: Status,
+    /// The member's own addresses, which tell it from another cluster's member with the same id.
+    pub addresses: Vec<String>,
+    /// The version of its program.
+    pub version: String,
+    /// Names the boot of its host. Members with the same name here share one clock.
+    pub clock: String,
+    /// The time on that clock.
+    pub now_ns: Instant,
+    /// Its leadership, if it leads and its duties are up.
+    pub lead: Option<Lead>,
+    /// Each address of each other member.
+    pub links: Vec<LinkState>,
+    /// What an operator should look at on this member.
+    pub warnings: Vec<String>,
+    /// The switches of a member that runs with `--lab`.
+    pub lab: Option<LabState>,
+}
+
+/// A member's leadership.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lead {
+    /// The fencing token.
+    pub term: Term,
+    /// When its duties begin to stop, unless the lease is renewed.
+    pub until_ns: Instant,
+}
+
+/// One path to another member.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkState {
+    /// The member.
+    pub member: MemberId,
+    /// Its address, as in the file.
+    pub address: String,
+    /// Whether the path works.
+    pub up: bool,
+    /// What is wrong with it, if that is known.
+    pub error: Option<String>,
+}
+
+/// The switches of a member that runs with `--lab`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LabState {
+    /// The members whose messages it drops.
+    pub cut_in: Vec<MemberId>,
+    /// The members to which it sends nothing.
+    pub cut_out: Vec<MemberId>,
+    /// The timing in use.
+    pub timing: LabTiming,
+}
+
+/// Where a lab member's timing comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LabTiming {
+    /// Its settings file.
+    #[default]
+    #[serde(alias = "default")]
+    File,
+    /// Slow enough to watch, and with the textbook's waits for members that are down.
+    Classroom,
+}
+
+/// The body of `GET /leader`, `/follower` and `/health`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    /// The member that answers.
+    pub id: MemberId,
+    /// Its own addresses, as in [`View`].
+    pub addresses: Vec<String>,
+    /// Whether it leads and its duties are up.
+    pub leading: bool,
+    /// Its term, if so.
+    pub term: Option<Term>,
+}
+
+/// The event stream's sign of life. The fields are those of [`View`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "they are described once, in `View` and `Status`")]
+pub struct Beat {
+    pub id: MemberId,
+    pub state: State,
+    pub leader: Option<MemberId>,
+    pub term: Term,
+    pub lease_ms: u64,
+    pub lease_left_ms: Option<u64>,
+    pub now_ns: Instant,
+    pub lead: Option<Lead>,
+}
+
+impl From<&View> for Beat {
+    fn from(view: &View) -> Self {
+        let Status { id, state, leader, term, lease_ms, lease_left_ms, .. } = view.status;
+        let View { now_ns, lead, .. } = *view;
+        Self { id, state, leader, term, lease_ms, lease_left_ms, now_ns, lead }
+    }
+}
