@@ -9,13 +9,21 @@
 
 extern crate alloc;
 
+mod context;
+mod damping;
+mod disk;
 mod duty;
 mod event;
+mod fence;
 mod id;
+mod lease;
+mod membership;
 mod message;
+mod node;
 mod nominate;
 mod planted;
 mod port;
+mod presence;
 mod reason;
 mod seal;
 mod settings;
@@ -30,6 +38,7 @@ pub use id::{Boot, Listed, MemberId, Rank, Term, Ticket};
 pub use message::{
     Ask, Dues, Grant, Heir, Information, Message, Petition, Phase, Presence, Refusal,
 };
+pub use node::Node;
 pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};
 pub use planted::{Bug, Planted};
 pub use port::{Denial, Force, Health, Leadership, Output, Request, Stored};

@@ -3,6 +3,7 @@
 //! The wire format is postcard, which is not self-describing: within a wire version, variants are
 //! only ever appended, and no field moves.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -17,10 +18,10 @@ pub enum Message {
     Presence {
         /// Orders the reports of one boot.
         serial: u64,
-        /// The receiver's boot, if the sender hears it.
-        echo: Option<Boot>,
+        /// The receiver's boot and phase as the sender last heard them, if it hears it.
+        echo: Option<(Boot, Phase)>,
         /// The report.
-        presence: Presence,
+        presence: Box<Presence>,
     },
     /// A step of nomination.
     Ballot {
@@ -208,6 +209,8 @@ pub struct Presence {
     pub(crate) grant: Option<Ticket>,
     /// The leader that it hears first-hand, or its own ticket if it leads.
     pub(crate) leader: Option<Ticket>,
+    /// The last leader's Release, for those who missed it.
+    pub(crate) released: Option<(Ticket, Option<Heir>)>,
     /// It leads, and every earlier leader is accounted for.
     pub(crate) settled: bool,
     /// In a fenced pair: it holds a licence, or has a shot under way.

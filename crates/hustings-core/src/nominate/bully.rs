@@ -37,7 +37,6 @@ impl Bully {
         *self = Self::AwaitingOk(field.now + field.waits.answer);
     }
 
-    #[expect(clippy::needless_pass_by_value, reason = "the rings keep their ballots")]
     pub fn handle_ballot(
         &mut self,
         from: MemberId,

@@ -65,7 +65,7 @@ impl<R: Rule> Relay<R> {
                 steps.push(Step::Send(from, Ballot::Ack(hop)));
             }
             Ballot::Ack(hop) => {
-                self.pending.retain(|pending| (pending.hop, pending.to) != (hop, from))
+                self.pending.retain(|pending| (pending.hop, pending.to) != (hop, from));
             }
             Ballot::Election | Ballot::Ok | Ballot::Coordinator => {}
         }
@@ -105,7 +105,7 @@ impl<R: Rule> Relay<R> {
             Verdict::Pass(lap) => self.take_part(lap, field, steps),
             Verdict::Announce(winner) => self.announce(winner, field.rank().id, field, steps),
             Verdict::Drop(member) => {
-                steps.push(Step::Tell(ElectionEvent::DroppedBallot { member }))
+                steps.push(Step::Tell(ElectionEvent::DroppedBallot { member }));
             }
             Verdict::Ignore => {}
         }
@@ -158,10 +158,10 @@ impl<R: Rule> Relay<R> {
         steps.push(Step::Send(to, Ballot::Hop { hop, lap: lap.clone() }));
         match &lap {
             Lap::Roll(ids) => {
-                steps.push(Step::Tell(ElectionEvent::PassedOn { to, ids: ids.clone() }))
+                steps.push(Step::Tell(ElectionEvent::PassedOn { to, ids: ids.clone() }));
             }
             Lap::Highest(rank) => {
-                steps.push(Step::Tell(ElectionEvent::PassedOn { to, ids: alloc::vec![rank.id] }))
+                steps.push(Step::Tell(ElectionEvent::PassedOn { to, ids: alloc::vec![rank.id] }));
             }
             Lap::Coordinator { .. } => {}
         }

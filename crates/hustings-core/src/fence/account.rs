@@ -1,0 +1,126 @@
+//! A winner's list of the earlier leaders that are unaccounted for.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use super::Shot;
+use crate::context::Context;
+use crate::presence::Peers;
+use crate::timing::millis;
+use crate::{Bug, Dues, ElectionEvent, Instant, MemberId, Term, Ticket, Timing};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Debtor {
+    tickets: Vec<Ticket>,
+    /// It may have led under a ticket that nobody remembers.
+    unknown: bool,
+    shot: Shot,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Account {
+    debtors: BTreeMap<MemberId, Debtor>,
+    /// When every debtor's stop time has passed.
+    stopped_by: Instant,
+    /// Once the winner has had to wait: when members that are up have had time to speak.
+    heard_by: Option<Instant>,
+}
+
+impl Account {
+    /// Adds what one voter knows. This member's own duties are gone, or it would not stand.
+    pub fn add(&mut self, context: &Context, dues: &Dues) {
+        self.stopped_by = self.stopped_by.max(context.now + Timing::beyond(dues.wait));
+        for &ticket in dues.tickets.iter().filter(|ticket| ticket.id != context.id()) {
+            let tickets = &mut self.debtors.entry(ticket.id).or_default().tickets;
+            if !tickets.contains(&ticket) {
+                tickets.push(ticket);
+            }
+        }
+        if dues.anyone {
+            for member in context.settings.members.iter().filter(|member| member.id != context.id())
+            {
+                if member.role.leads() {
+                    self.debtors.entry(member.id).or_default().unknown = true;
+                }
+            }
+        }
+    }
+
+    pub fn debtors(&self) -> Vec<MemberId> {
+        self.debtors.keys().copied().collect()
+    }
+
+    pub fn holds(&self, ticket: Ticket) -> bool {
+        self.debtors.get(&ticket.id).is_some_and(|debtor| debtor.tickets.contains(&ticket))
+    }
+
+    /// Takes `member` as off. Gives whether it was awaited.
+    pub fn write_off(&mut self, context: &mut Context, member: MemberId) -> bool {
+        self.debtors.remove(&member).map(|mut debtor| debtor.shot.hold_fire(context)).is_some()
+    }
+
+    /// Strikes out the debtors whose duties are known to be gone. Gives whether none is left.
+    pub fn review(
+        &mut self,
+        context: &mut Context,
+        peers: &Peers,
+        term: Term,
+        released: impl Fn(Ticket) -> bool,
+    ) -> bool {
+        let stopped = context.reached(self.stopped_by) || context.bug(Bug::NoStopTime);
+        self.debtors.retain(|&member, debtor| {
+            let peer = peers.get(member);
+            let idle_under =
+                peer.and_then(|peer| peer.last.as_ref()).map_or(Term(0), |last| last.idle_under);
+            debtor.tickets.retain(|&ticket| !released(ticket) && ticket.term >= idle_under);
+            let accounted = idle_under >= term || (debtor.tickets.is_empty() && !debtor.unknown);
+            // Where a fence agent is set, stop time alone is not trusted.
+            let done = accounted || (stopped && !peer.is_some_and(|peer| peer.listing.fenced));
+            if done {
+                debtor.shot.hold_fire(context);
+            }
+            !done
+        });
+        if !self.debtors.is_empty() && self.heard_by.is_none() {
+            self.heard_by = Some(context.now + context.profile.patience());
+            let fenced = |&id| peers.get(id).is_some_and(|peer| peer.listing.fenced);
+            let at_most_ms = (!self.debtors.keys().any(fenced))
+                .then(|| millis(self.stopped_by.since(context.now)));
+            context.tell(ElectionEvent::AwaitingLeaders { members: self.debtors(), at_most_ms });
+        }
+        self.debtors.is_empty()
+    }
+
+    /// Whether even a debtor that is up has had all the time that it was promised.
+    pub fn is_overdue(&self, context: &mut Context) -> bool {
+        self.heard_by.is_some_and(|heard_by| context.reached(heard_by.max(self.stopped_by)))
+    }
+
+    /// Shoots the debtors that are silent or overdue, under a lease that lasts `until`.
+    pub fn shoot(&mut self, context: &mut Context, peers: &Peers, until: Instant) {
+        let overdue = self.is_overdue(context);
+        let heard = self.heard_by.is_some_and(|heard_by| context.reached(heard_by));
+        let central = context.settings.listing(context.id()).is_some_and(|own| own.role.votes());
+        for (&member, debtor) in &mut self.debtors {
+            let Some(peer) = peers.get(member).filter(|peer| peer.listing.fenced) else { continue };
+            // One contender hears another only once it leads, so silence says nothing at first.
+            let silent = peer.alive().is_none() && (central || peer.central || heard);
+            debtor.shot.watch_deadline(context);
+            if silent || overdue {
+                debtor.shot.pursue(context, member, until);
+            } else {
+                debtor.shot.hold_fire(context);
+            }
+        }
+    }
+
+    pub fn note_shot(&mut self, context: &mut Context, shot: u64, off: bool) {
+        self.debtors.retain(|&member, debtor| !debtor.shot.note_result(context, member, shot, off));
+    }
+
+    pub fn hold_fire(&mut self, context: &mut Context) {
+        for debtor in self.debtors.values_mut() {
+            debtor.shot.hold_fire(context);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A blank member finds out what it may have promised, before it joins (R9).
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use crate::context::Context;
+use crate::presence::{Peer, Peers};
+use crate::{Bug, ElectionEvent, Information, Instant, MemberId, Message, Term, Timing, Voters};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Inquiry {
+    /// The round under way: its nonce, and when its answers stop counting.
+    round: Option<(u64, Instant)>,
+    answers: Vec<(MemberId, Information)>,
+    /// When to ask those that have not answered again.
+    pub ask_at: Instant,
+    /// Who was missing when a round last ran out.
+    told: Vec<MemberId>,
+}
+
+/// What a blank member joins with.
+pub(crate) struct Findings {
+    pub promised: Term,
+    pub stop_time: Duration,
+    pub voters: Voters,
+}
+
+impl Inquiry {
+    pub fn advance(&mut self, context: &mut Context, peers: &Peers, wanted: &Voters) {
+        if !context.bug(Bug::EndlessInquiry)
+            && self.round.take_if(|(_, end)| context.reached(*end)).is_some()
+        {
+            let missing = self.missing(context.id(), wanted);
+            if self.told != missing {
+                self.told.clone_from(&missing);
+                context.tell(ElectionEvent::AwaitingVoters { missing });
+            }
+            self.answers.clear();
+            self.ask_at = context.now;
+        }
+        let (nonce, _) = *self.round.get_or_insert_with(|| {
+            (context.random(), context.after(Timing::within(context.lease())))
+        });
+        if context.reached(self.ask_at) {
+            self.ask_at = context.after(context.heartbeat());
+            for id in peers.iter().filter(|peer| peer.central).map(Peer::id) {
+                if self.answer(id).is_none() {
+                    context.send(id, Message::Inquire(nonce));
+                }
+            }
+        }
+    }
+
+    pub fn hear(&mut self, context: &Context, from: MemberId, answer: Information) {
+        let timely = |end| context.now < end || context.bug(Bug::EndlessInquiry);
+        if self.round.is_some_and(|(nonce, end)| nonce == answer.nonce && timely(end))
+            && self.answer(from).is_none()
+        {
+            self.answers.push((from, answer));
+        }
+    }
+
+    /// The voters whose answer is lacking, or is that of a blank member with other voters.
+    pub fn missing(&self, own: MemberId, wanted: &Voters) -> Vec<MemberId> {
+        let voters = self.voters(wanted);
+        let agrees =
+            |answer: &Information| !answer.blank || self.has_state() || answer.voters == voters;
+        voters
+            .ids()
+            .iter()
+            .copied()
+            .filter(|&id| id != own && !self.answer(id).is_some_and(agrees))
+            .collect()
+    }
+
+    /// What to join with, once the answers are enough. `forced` is an operator's word that the
+    /// absent voters have never run.
+    pub fn findings(&self, context: &Context, wanted: &Voters, forced: bool) -> Option<Findings> {
+        let voters = self.voters(wanted);
+        let missing = self.missing(context.id(), wanted);
+        let answers = || self.answers.iter().map(|(_, answer)| answer);
+        // Such a majority shares a voter with every majority that this member was once part of.
+        let enough = voters.most(|id| self.answer(id).is_some_and(|answer| !answer.blank))
+            || missing.is_empty()
+            || ((forced || answers().any(|answer| answer.forced))
+                && voters.most(|id| !missing.contains(&id)))
+            || !context.settings.quorum
+            || context.bug(Bug::NoInquiry);
+        enough.then(|| Findings {
+            promised: answers().map(|answer| answer.promised).max().unwrap_or_default(),
+            stop_time: answers().map(|answer| answer.stop_time).max().unwrap_or_default(),
+            voters,
+        })
+    }
+
+    fn answer(&self, id: MemberId) -> Option<&Information> {
+        self.answers.iter().find(|&&(from, _)| from == id).map(|(_, answer)| answer)
+    }
+
+    fn has_state(&self) -> bool {
+        self.answers.iter().any(|(_, answer)| !answer.blank)
+    }
+
+    /// M6: the newest set among the answers; the file's only if none has state.
+    fn voters(&self, wanted: &Voters) -> Voters {
+        let stated = self.answers.iter().filter(|(_, answer)| !answer.blank);
+        stated.map(|(_, answer)| answer.voters).max_by_key(Voters::stamp).unwrap_or(*wanted)
+    }
+}

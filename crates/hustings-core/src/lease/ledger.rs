@@ -1,0 +1,107 @@
+//! A voter's record of the tickets whose duties may still run.
+//!
+//! A winner's majority shares a voter with every earlier leader's last majority, so between them
+//! the winner's voters name every earlier leader that is not accounted for.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use crate::{Dues, Instant, MemberId, Term, Ticket, Timing};
+
+/// More debts than this would not fit a packet; the oldest is then put down to anyone.
+const MAX_DEBTS: usize = 16;
+
+/// How long some duties may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Debt {
+    until: Instant,
+    stop_time: Duration,
+}
+
+impl Debt {
+    fn new(expiry: Instant, stop_time: Duration) -> Self {
+        Self { until: expiry + Timing::beyond(stop_time), stop_time }
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self { until: self.until.max(other.until), stop_time: self.stop_time.max(other.stop_time) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Ledger {
+    debts: Vec<(Ticket, Debt)>,
+    /// What is owed under tickets that this voter has forgotten.
+    anyone: Option<Debt>,
+    /// The highest term forgotten for lack of room.
+    crowded_out: Term,
+}
+
+impl Ledger {
+    /// Notes that forgotten grants may last until `expiry`.
+    pub fn forget(&mut self, expiry: Instant, stop_time: Duration) {
+        self.charge_anyone(Debt::new(expiry, stop_time));
+    }
+
+    pub fn record(&mut self, ticket: Ticket, expiry: Instant, stop_time: Duration) {
+        self.charge(ticket, Debt::new(expiry, stop_time));
+    }
+
+    pub fn holds(&self, ticket: Ticket) -> bool {
+        self.debts.iter().any(|&(debtor, _)| debtor == ticket)
+    }
+
+    pub fn release(&mut self, ticket: Ticket) {
+        self.debts.retain(|&(debtor, _)| debtor != ticket);
+    }
+
+    /// `member` has no duties of any term under `term`, and never will.
+    pub fn clear_member(&mut self, member: MemberId, term: Term) {
+        self.debts.retain(|(debtor, _)| debtor.id != member || debtor.term >= term);
+    }
+
+    /// `leader` has accounted for all before it, and was acting after every grant that this voter
+    /// forgot by restarting had ended. So what was forgotten can be owed by that leader alone.
+    pub fn settle(&mut self, leader: Ticket, released: bool) {
+        let later = self.crowded_out > leader.term;
+        self.debts.retain(|(debtor, _)| debtor.term >= leader.term);
+        // A later ticket may have been forgotten for lack of room.
+        if let Some(debt) = self.anyone.take_if(|_| !later).filter(|_| !released) {
+            self.charge(leader, debt);
+        }
+    }
+
+    /// What a candidate with `ticket` must wait for.
+    pub fn dues(&self, now: Instant, ticket: Ticket) -> Dues {
+        let others = || self.debts.iter().filter(|&&(debtor, _)| debtor != ticket);
+        let until = others().map(|(_, debt)| debt).chain(&self.anyone).map(|debt| debt.until).max();
+        Dues {
+            tickets: others().map(|&(debtor, _)| debtor).collect(),
+            anyone: self.anyone.is_some(),
+            wait: until.map_or(Duration::ZERO, |until| until.since(now)),
+        }
+    }
+
+    /// The longest stop time that has not run out, which a restart must therefore remember.
+    pub fn longest_stop_time(&self, now: Instant) -> Duration {
+        let debts = self.debts.iter().map(|(_, debt)| debt).chain(&self.anyone);
+        debts.filter(|debt| now < debt.until).map(|debt| debt.stop_time).max().unwrap_or_default()
+    }
+
+    fn charge(&mut self, ticket: Ticket, debt: Debt) {
+        if let Some((_, known)) = self.debts.iter_mut().find(|(debtor, _)| *debtor == ticket) {
+            *known = known.merge(debt);
+            return;
+        }
+        if self.debts.len() == MAX_DEBTS {
+            let (debtor, oldest) = self.debts.remove(0);
+            self.crowded_out = self.crowded_out.max(debtor.term);
+            self.charge_anyone(oldest);
+        }
+        self.debts.push((ticket, debt));
+    }
+
+    fn charge_anyone(&mut self, debt: Debt) {
+        self.anyone = Some(self.anyone.map_or(debt, |known| known.merge(debt)));
+    }
+}

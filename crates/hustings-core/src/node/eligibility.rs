@@ -1,0 +1,103 @@
+//! Whether this member may lead, and why not.
+
+use core::time::Duration;
+
+use super::{Life, Node, Tenure};
+use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role};
+
+/// What the keeper of duties last said of itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Keeper {
+    Starting,
+    Ready { overrun: Duration },
+    Unfit { idle: bool },
+}
+
+impl Node {
+    pub(super) fn rank(&self) -> Rank {
+        let listing = self.context.settings.listing(self.context.id());
+        Rank { priority: listing.map_or(0, |own| own.priority), id: self.context.id() }
+    }
+
+    pub(super) fn phase(&self) -> Phase {
+        if self.voter.quiet_until().is_some() {
+            Phase::Quiet
+        } else if self.is_blank() {
+            Phase::Blank
+        } else {
+            Phase::Voting
+        }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.inquiry.is_some() || self.disk.synced().is_none()
+    }
+
+    /// Whether it holds no ticket, and its duties are known to be gone.
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self.tenure, Tenure::None)
+            && matches!(self.keeper, Keeper::Ready { .. } | Keeper::Unfit { idle: true })
+    }
+
+    /// How long past a lease its duties may live, if they start now.
+    pub(super) fn stop_time(&self) -> Duration {
+        let overrun =
+            if let Keeper::Ready { overrun } = self.keeper { overrun } else { Duration::ZERO };
+        self.context.settings.timing.late_grace().saturating_add(overrun)
+    }
+
+    /// Whether this member's own vote is enough to elect it.
+    pub(super) const fn is_alone(&self) -> bool {
+        !self.context.settings.quorum || self.pair.licence
+    }
+
+    /// Whether a majority, with this member, hears it and reports something that passes `test`.
+    pub(super) fn majority(&self, test: impl Fn(&Presence) -> bool) -> bool {
+        let agrees =
+            |id: MemberId| id == self.context.id() || self.peers.reachable(id).is_some_and(&test);
+        self.is_alone() || self.voters.most(agrees)
+    }
+
+    /// What forbids leading, even to a member that leads already.
+    pub(super) fn bar(&self) -> Option<(Reason, Cause)> {
+        let role = self.context.settings.listing(self.context.id()).map(|own| own.role);
+        Some(match (role, self.keeper) {
+            _ if self.life != Life::Running => (Reason::Stopping, Cause::Shutdown),
+            (None, _) => (Reason::Retired, Cause::Retired),
+            (Some(Role::Witness), _) => (Reason::Witness, Cause::Retired),
+            (_, Keeper::Unfit { idle: false }) => (Reason::Stuck, Cause::DutyFailed),
+            _ if self.paused => (Reason::Paused, Cause::Paused),
+            (_, Keeper::Unfit { idle: true }) => (Reason::Unfit, Cause::DutyFailed),
+            _ if self.health == Health::Failing => (Reason::Unhealthy, Cause::Unhealthy),
+            _ => return None,
+        })
+    }
+
+    /// Why this member cannot stand, if it cannot.
+    pub(super) fn reason(&self) -> Option<Reason> {
+        if let Some((reason, _)) = self.bar() {
+            return Some(reason);
+        }
+        // A write that is merely under way is soon done, and is no reason to pass this member over.
+        let disk_fails = self.disk.state() != DiskState::Ok && !self.disk_covers_next_term();
+        Some(match self.phase() {
+            _ if disk_fails => Reason::Disk,
+            Phase::Quiet => Reason::Starting,
+            Phase::Blank => Reason::Blank,
+            _ if self.keeper == Keeper::Starting || self.health == Health::Pending => {
+                Reason::Starting
+            }
+            _ if !self.majority(|_| true) && !self.leads_solo() => Reason::NoMajority,
+            _ if self.backoff.holds() => Reason::BackingOff,
+            Phase::Voting => return None,
+        })
+    }
+
+    pub(super) fn disk_covers_next_term(&self) -> bool {
+        self.disk.covers(&self.context, self.highest.plus(1), self.stop_time())
+    }
+
+    fn leads_solo(&self) -> bool {
+        self.office().is_some_and(|leader| leader.rounds.solo)
+    }
+}

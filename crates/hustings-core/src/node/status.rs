@@ -1,0 +1,162 @@
+//! Describing the cluster for operators.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use super::{Node, Tenure};
+use crate::lease::{Leader, Stage};
+use crate::presence::Peer;
+use crate::timing::millis;
+use crate::{
+    Instant, Listed, MemberId, MemberStatus, Phase, Rank, Reason, Role, State, Status, Ticket,
+    membership,
+};
+
+fn member(rank: Rank, role: Role, reason: Option<Reason>) -> MemberStatus {
+    MemberStatus {
+        id: rank.id,
+        alive: reason != Some(Reason::Down),
+        eligible: reason.is_none(),
+        reason,
+        explanation: reason.map(|reason| reason.to_string()),
+        remedy: reason.map(|reason| reason.remedy().into()),
+        priority: rank.priority,
+        role,
+        hears_us: true,
+        follows: None,
+        differs: Vec::new(),
+        flaps: 0,
+    }
+}
+
+impl Node {
+    /// This member's part. Here and below, leases are compared with `now`, whatever is overdue.
+    #[must_use]
+    pub fn state(&self, now: Instant) -> State {
+        match (&self.tenure, self.holding(now).map(|leader| &leader.stage)) {
+            (_, Some(Stage::Starting | Stage::Up)) => State::Leader,
+            (_, Some(Stage::Waiting(_))) | (Tenure::Candidate(_), _) => State::Candidate,
+            _ if self.phase() != Phase::Voting => State::Starting,
+            _ if self.campaign.is_in_election() => State::Candidate,
+            _ => State::Follower,
+        }
+    }
+
+    /// The member that leads, as far as this one knows.
+    #[must_use]
+    pub fn leader(&self, now: Instant) -> Option<MemberId> {
+        let holder = self.holder(now).map(|ticket| ticket.id);
+        holder.filter(|&id| id != self.context.id() || self.state(now) == State::Leader)
+    }
+
+    fn holding(&self, now: Instant) -> Option<&Leader> {
+        self.office().filter(|leader| !leader.lapsed && now < leader.until())
+    }
+
+    /// The live lease that this member knows of first-hand, and its end.
+    fn lease(&self, now: Instant) -> Option<(Ticket, Instant)> {
+        let own = self.holding(now).map(|leader| (leader.ticket(), leader.end()));
+        own.or(self.followed.filter(|&(_, until)| now < until))
+    }
+
+    fn holder(&self, now: Instant) -> Option<Ticket> {
+        self.lease(now).map(|(ticket, _)| ticket).or_else(|| self.hearsay_leader())
+    }
+
+    /// The cluster as this member sees it.
+    #[must_use]
+    pub fn status(&self, now: Instant) -> Status {
+        let settings = &self.context.settings;
+        let (lease, holder) = (self.lease(now), self.holder(now));
+        let mut wanted_voters: Vec<_> = settings.wanted_voters().collect();
+        wanted_voters.sort_unstable();
+        Status {
+            id: settings.id,
+            state: self.state(now),
+            leader: self.leader(now),
+            term: holder.map_or(self.context.won, |ticket| ticket.term),
+            algorithm: settings.algorithm,
+            voters: self.voters.ids().into(),
+            wanted_voters,
+            quorum: settings.quorum,
+            reaches_majority: self.majority(|_| true),
+            lease_ms: millis(self.context.lease()),
+            lease_left_ms: lease.map(|(_, end)| millis(end.since(now))),
+            pinned: self.holding(now).is_some_and(|leader| leader.rounds.bid.pinned),
+            disk: self.disk.state(),
+            waiting: self.waiting(holder),
+            members: self.members(now, lease.map(|(ticket, _)| ticket.id)),
+        }
+    }
+
+    /// Why `peer` cannot lead, from its own word or, between contenders, the voters'.
+    pub(super) fn reason_of(&self, peer: &Peer, (alive, eligible): (u128, u128)) -> Option<Reason> {
+        match peer.alive() {
+            Some(presence) => presence.reason,
+            None if self.talks_with(peer) || !peer.is_among(alive) => Some(Reason::Down),
+            None => (!peer.is_among(eligible)).then_some(Reason::Unknown),
+        }
+    }
+
+    fn members(&self, now: Instant, follows: Option<MemberId>) -> Vec<MemberStatus> {
+        let hearsay = self.peers.hearsay(&self.context);
+        let others = self.peers.iter().map(|peer| MemberStatus {
+            hears_us: peer.reachable().is_some(),
+            follows: peer.alive().and_then(|presence| presence.leader).map(|ticket| ticket.id),
+            differs: peer
+                .alive()
+                .map(|presence| self.context.profile.differences(&presence.profile))
+                .unwrap_or_default(),
+            flaps: peer.flaps.count(&self.context, now),
+            ..member(peer.rank(), peer.listing.role, self.reason_of(peer, hearsay))
+        });
+        let role =
+            self.context.settings.listing(self.context.id()).map_or(Role::Witness, |own| own.role);
+        let own = MemberStatus { follows, ..member(self.rank(), role, self.reason()) };
+        let mut members: Vec<_> = others.chain([own]).collect();
+        members.sort_by_key(|member| member.id);
+        members
+    }
+
+    fn waiting(&self, holder: Option<Ticket>) -> Option<String> {
+        let vouch = "once a host is off for certain, run `hustings force vouch` with its id";
+        if let Some(inquiry) = self.inquiry.as_ref().filter(|_| self.phase() == Phase::Blank) {
+            let missing = inquiry.missing(self.context.id(), &self.voters);
+            return Some(format!(
+                "no state yet, and waiting for {}: {}",
+                Listed(&missing),
+                Reason::Blank.remedy()
+            ));
+        }
+        if let Some(Leader { stage: Stage::Waiting(account), .. }) = self.office() {
+            return Some(format!(
+                "holds the lease, but the duties of {} may still run, and it is not fenced yet: {vouch}",
+                Listed(&account.debtors())
+            ));
+        }
+        if let Some(other) =
+            self.other_of_pair().filter(|_| holder.is_none() && !self.majority(|_| true))
+        {
+            let why = if self.pair.armed {
+                "is not fenced yet"
+            } else {
+                "has not been heard since this member started, so it may be leading"
+            };
+            return Some(format!("member {other} {why}: {vouch}"));
+        }
+        let unsettled = |ticket: &Ticket| {
+            let presence = self.peers.reachable(ticket.id);
+            presence.is_some_and(|it| it.leader == Some(*ticket) && !it.settled)
+        };
+        if let Some(ticket) = holder.filter(unsettled) {
+            return Some(format!(
+                "member {} holds the lease, but its duties are not running: its own status says why",
+                ticket.id
+            ));
+        }
+        (!self.is_blank() && !membership::is_settled(&self.context, &self.voters)).then(|| {
+            "the voters in force are not yet those in the file: start every new voter, and reload the same file on each member".into()
+        })
+    }
+}

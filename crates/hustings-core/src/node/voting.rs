@@ -1,0 +1,151 @@
+//! The node as a voter: answering candidates, leaders and blank members, and keeping its disk.
+
+use super::Node;
+use crate::lease::Voter;
+use crate::{
+    Ask, Bug, ElectionEvent, Grant, Information, MemberId, Message, Phase, Refusal, Stored, Term,
+    Ticket, Voters,
+};
+
+/// Which rule an [`Ask`] is judged by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Question {
+    Acquire,
+    Renew,
+}
+
+impl Node {
+    pub(super) fn hear_acquire(&mut self, from: MemberId, ask: &Ask, release: Option<Ticket>) {
+        if let Some(ticket) = release {
+            self.hear_release(ticket, None);
+        }
+        if self.is_current(from, ask) {
+            self.reply(from, Question::Acquire, ask);
+        }
+    }
+
+    pub(super) fn hear_renew(&mut self, from: MemberId, ask: &Ask) {
+        if self.is_current(from, ask) {
+            self.reply(from, Question::Renew, ask);
+            self.follow(ask);
+        }
+    }
+
+    /// Whether `ask` is `from`'s own, and not of a boot that has ended.
+    fn is_current(&self, from: MemberId, ask: &Ask) -> bool {
+        ask.ticket.id == from
+            && !self.peers.get(from).is_some_and(|peer| peer.has_departed(ask.ticket.boot))
+    }
+
+    fn reply(&mut self, to: MemberId, question: Question, ask: &Ask) {
+        self.pair.licence = false;
+        self.learn_term(ask.ticket.term);
+        self.adopt(ask.voters);
+        if !ask.voters.contains(self.context.id()) {
+            return;
+        }
+        if let Some(answer) = self.vote(question, ask) {
+            self.context.send(to, answer.map_or_else(Message::Refuse, Message::Grant));
+        }
+    }
+
+    /// This member's vote, on its own ticket as on any other. R7 and R9 may withhold it.
+    pub(super) fn vote(&mut self, question: Question, ask: &Ask) -> Option<Result<Grant, Refusal>> {
+        let exempt = self.context.bug(Bug::NoQuietForSelf)
+            && ask.ticket.id == self.context.id()
+            && !self.is_blank();
+        let judge = if question == Question::Acquire { Voter::acquire } else { Voter::renew };
+        (self.phase() == Phase::Voting || exempt)
+            .then(|| judge(&mut self.voter, &mut self.context, &self.disk, &self.voters, ask))
+    }
+
+    pub(super) fn learn_term(&mut self, term: Term) {
+        self.highest = self.highest.max(term);
+    }
+
+    /// M2: takes a set with a newer stamp. A blank member takes its set from its inquiry (M6).
+    pub(super) fn adopt(&mut self, voters: Voters) {
+        if self.inquiry.is_none() && voters.stamp() > self.voters.stamp() {
+            if voters.ids() != self.voters.ids() {
+                self.context.tell(ElectionEvent::VotersChanged { voters: voters.ids().into() });
+            }
+            self.set_voters(voters);
+        }
+    }
+
+    fn set_voters(&mut self, voters: Voters) {
+        self.voters = voters;
+        self.learn_term(voters.stamp().term);
+        self.peers.enrol(&self.context, &voters);
+    }
+
+    pub(super) fn hear_inquiry(&mut self, from: MemberId, nonce: u64) {
+        if self.phase() == Phase::Quiet {
+            return;
+        }
+        let stored = self.disk.synced().map(|synced| synced.stop_time);
+        let answer = Information {
+            nonce,
+            promised: self.voter.promised,
+            stop_time: stored.unwrap_or_default(),
+            voters: self.voters,
+            blank: self.is_blank(),
+            forced: self.forming,
+        };
+        self.context.send(from, Message::Inform(answer));
+    }
+
+    pub(super) fn hear_information(&mut self, from: MemberId, answer: Information) {
+        if let Some(inquiry) = &mut self.inquiry {
+            inquiry.hear(&self.context, from, answer);
+        }
+    }
+
+    pub(super) fn advance_inquiry(&mut self) {
+        // R9 waits for R7: a round that this member answered before it was wiped may still be open.
+        if self.phase() == Phase::Quiet && !self.context.bug(Bug::EarlyInquiry) {
+            return;
+        }
+        let Some(inquiry) = &mut self.inquiry else { return };
+        inquiry.advance(&mut self.context, &self.peers, &self.voters);
+        let Some(findings) = inquiry.findings(&self.context, &self.voters, self.forming) else {
+            return;
+        };
+        self.inquiry = None;
+        self.voter.promised = findings.promised;
+        self.voter.ledger.forget(self.context.now, findings.stop_time);
+        self.learn_term(findings.promised);
+        self.set_voters(findings.voters);
+        self.context.tell(if findings.promised == Term(0) {
+            ElectionEvent::Formed { voters: findings.voters.ids().into() }
+        } else {
+            ElectionEvent::Joined
+        });
+    }
+
+    pub(super) fn advance_disk(&mut self) {
+        if self.inquiry.is_some() && !self.context.bug(Bug::CeilingWhileBlank) {
+            return;
+        }
+        let (now, lease) = (self.context.now, self.context.lease());
+        let synced = self.disk.synced().copied();
+        if let Some(synced) = synced {
+            self.voter.promised = self.voter.promised.max(self.floor.min(synced.ceiling));
+        }
+        // Members announce their stop times, so each is on disk before anyone stands on it.
+        let announced =
+            self.peers.iter().filter_map(|peer| peer.last.as_ref()).map(|last| last.stop_time);
+        let own = self.announced_stop_time().max(self.voter.ledger.longest_stop_time(now));
+        let wanted = Stored {
+            ceiling: self.disk.ceiling_for(self.highest),
+            // R7: a shorter lease is stored only once every longer grant has ended.
+            lease: synced
+                .filter(|_| !self.voter.is_free_within(now, lease))
+                .map_or(lease, |synced| synced.lease.max(lease)),
+            stop_time: announced.fold(own, Ord::max),
+            voters: self.voters,
+            paused: self.paused,
+        };
+        self.disk.advance(&mut self.context, wanted);
+    }
+}
