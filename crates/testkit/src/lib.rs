@@ -16,9 +16,11 @@
 //! # }
 //! ```
 
+pub mod campaign;
 mod check;
 mod cluster;
 mod command;
+mod etcd;
 mod http;
 mod job;
 mod must;
@@ -32,6 +34,7 @@ mod wait;
 pub use check::{Violation, check};
 pub use cluster::{Cluster, Link, Part};
 pub use command::{Outcome, run};
+pub use etcd::Etcd;
 pub use http::{Response, request};
 pub use job::Job;
 pub use must::Must;

@@ -53,6 +53,14 @@ impl Pid {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
+    /// A figure in KiB from a file such as `status` or `smaps_rollup`, or 0 if it is gone.
+    #[must_use]
+    pub fn kib(&self, file: &str, field: &str) -> u64 {
+        let text = self.proc(file);
+        let value = text.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        value.and_then(|value| value.trim().trim_end_matches(" kB").parse().ok()).unwrap_or(0)
+    }
+
     /// The names in a folder of its folder in `/proc`, such as `task` or `fd`.
     #[must_use]
     pub fn list(&self, folder: &str) -> Vec<String> {

@@ -14,7 +14,7 @@ const OWNER: &str = "TESTKIT_MEMBER";
 pub enum Part {
     /// The process that was started.
     Node,
-    /// The node's child of the same program.
+    /// The node's child that keeps the duties, without the helpers that it forks.
     Warden,
     /// The node and the warden.
     Both,
@@ -136,8 +136,7 @@ impl Cluster {
     #[must_use]
     pub fn pids(&self, id: u32, part: Part) -> Vec<Pid> {
         let Some(node) = self.node(id) else { return Vec::new() };
-        let program = |pid: &Pid| std::fs::read_link(format!("/proc/{}/exe", pid.number())).ok();
-        let warden = || node.children().into_iter().find(|child| program(child) == program(node));
+        let warden = || node.children().into_iter().find(|child| child.name() == "hustings-warden");
         match part {
             Part::Node => vec![node.clone()],
             Part::Warden => warden().into_iter().collect(),

@@ -5,24 +5,36 @@ use std::time::Duration;
 
 use crate::{Cluster, Run, Violation, check};
 
-/// How long after a thaw a job may take to begin, if it was frozen in the act of starting.
-const THAW: Duration = Duration::from_millis(100);
+/// How long a host that was frozen whole may take to end its job once it thaws.
+const WAKING: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// How the jobs so far break P1 or P2, leaving out what a job did after its host froze whole.
     #[must_use]
     pub fn violations(&self) -> Vec<Violation> {
-        let until_frozen = |mut run: Run| {
-            for (_, frozen, thawed) in self.freezes.iter().filter(|freeze| freeze.0 == run.host) {
-                if run.first <= *frozen {
-                    run.last = run.last.min(*frozen);
-                } else if run.first < thawed.saturating_add(THAW) && run.last < *thawed + THAW {
-                    return None;
-                }
+        check(&self.judged_runs())
+    }
+
+    /// The runs, with a job that was replaced while its host was frozen whole taken to have ended
+    /// at the freeze, provided that it did end soon after the thaw.
+    pub(crate) fn judged_runs(&self) -> Vec<Run> {
+        let mut runs = self.recording.runs();
+        for (id, frozen, thawed) in &self.freezes {
+            let awake = thawed.saturating_add(WAKING);
+            let successor = runs.iter().find(|run| {
+                run.host != *id
+                    && (*frozen..thawed.saturating_add(WAKING / 20)).contains(&run.first)
+            });
+            let Some(successor) = successor.copied() else { continue };
+            // A job that was frozen in the act of starting notes its beginning only at the thaw.
+            let stale =
+                |run: &Run| run.host == *id && run.term < successor.term && run.last < awake;
+            runs.retain(|run| !stale(run) || run.first < *frozen || run.last < successor.first);
+            for run in runs.iter_mut().filter(|run| stale(run) && run.first < *frozen) {
+                run.last = run.last.min(*frozen);
             }
-            Some(run)
-        };
-        check(&self.recording.runs().into_iter().filter_map(until_frozen).collect::<Vec<_>>())
+        }
+        runs
     }
 
     /// Leaves out the check at the end, for a caller that judges [`Cluster::violations`] itself.

@@ -1,7 +1,8 @@
 //! A network of test hosts: a bridge in a namespace of its own, so that no packet can leave.
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::fmt::Write;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
 use super::rules::Rules;
@@ -54,11 +55,11 @@ impl Lan {
 
     /// Gives `host` an interface on this network, anew if it has had one.
     pub fn plug(&self, id: u32, host: &Host) {
-        let (number, interface, index) = (self.number, self.interface(), PORT_INDEX + id);
+        let (mac, interface, index) = (self.mac(id), self.interface(), PORT_INDEX + id);
         let namespace = host.path().must("plug in the machine itself");
         self.bridge.ip(&format!(
             "link add port{id} index {index} up master bridge0 type veth \
-             peer name {interface} address 02:00:00:00:{number:02x}:{id:02x} netns {namespace}"
+             peer name {interface} address {mac} netns {namespace}"
         ));
         // With no duplicate detection, the link-local address is usable at once as well.
         let detection = format!("/proc/sys/net/ipv6/conf/{interface}/accept_dad");
@@ -73,6 +74,26 @@ impl Lan {
             self.bridge.sh(&format!("ip -d link show port{id}")).stdout.contains("forwarding")
         });
         self.state().hosts.insert(id, host.clone());
+    }
+
+    /// Gives every host a fixed neighbour entry for every other. All namespaces share the kernel's
+    /// table of learnt entries, which by default fits only 32 hosts that all talk to each other.
+    pub fn pin_neighbours(&self) {
+        let hosts = self.state().hosts.clone();
+        let mut commands = String::new();
+        for id in hosts.keys().copied() {
+            for ip in [IpAddr::from(self.ipv4(id)), self.ipv6(id).into()] {
+                let (mac, interface) = (self.mac(id), self.interface());
+                let _ = writeln!(commands, "neighbour replace {ip} lladdr {mac} dev {interface}");
+            }
+        }
+        for host in hosts.values() {
+            host.ip(&commands);
+        }
+    }
+
+    fn mac(&self, id: u32) -> String {
+        format!("02:00:00:00:{:02x}:{id:02x}", self.number)
     }
 
     /// The name of each host's interface on this network.

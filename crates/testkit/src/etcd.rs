@@ -1,0 +1,66 @@
+//! A real etcd server on a test host.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::{Host, Lan, Process, request, wait_until};
+
+/// One member of an etcd cluster, with plain HTTP on the usual ports.
+#[derive(Debug)]
+pub struct Etcd {
+    host: Host,
+    address: SocketAddr,
+    process: Process,
+}
+
+impl Etcd {
+    /// Starts a cluster of one on host `id`, with its files in `folder`, and waits until it serves.
+    #[must_use]
+    pub fn alone(lan: &Lan, id: u32, folder: &Path) -> Self {
+        let etcd = Self::start(lan, id, &[id], folder, &[]);
+        wait_until("etcd is healthy", || etcd.is_healthy());
+        etcd
+    }
+
+    /// Starts member `id` of the cluster on the hosts `all`.
+    #[must_use]
+    pub fn start(lan: &Lan, id: u32, all: &[u32], folder: &Path, flags: &[&str]) -> Self {
+        let host = lan.host(id);
+        let peer = |id: u32| format!("http://{}:2380", lan.ipv4(id));
+        let address = SocketAddr::from((lan.ipv4(id), 2379));
+        let cluster: Vec<String> = all.iter().map(|id| format!("{id}={}", peer(*id))).collect();
+        let mut command: Command = host.command("etcd");
+        command.current_dir(folder).args(flags).args([
+            format!("--name={id}"),
+            format!("--data-dir=etcd{id}"),
+            format!("--initial-cluster={}", cluster.join(",")),
+            format!("--listen-peer-urls={}", peer(id)),
+            format!("--initial-advertise-peer-urls={}", peer(id)),
+            format!("--listen-client-urls=http://{address}"),
+            format!("--advertise-client-urls=http://{address}"),
+        ]);
+        let process = Process::spawn(&command, &folder.join(format!("etcd{id}.log")));
+        Self { host, address, process }
+    }
+
+    /// Where clients reach it.
+    #[must_use]
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The server's process.
+    #[must_use]
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// Whether it is part of a cluster that has a leader.
+    #[must_use]
+    pub fn is_healthy(&self) -> bool {
+        let ask = || request(self.address, "GET /health", "", Duration::from_secs(2));
+        self.host.enter(ask).is_ok_and(|answer| answer.status == 200)
+    }
+}
