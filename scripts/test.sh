@@ -9,7 +9,7 @@ source scripts/tools.sh
 
 debian=(
   chromium chromium-driver curl etcd-client etcd-server faketime fence-agents haproxy iproute2
-  nftables openssl postgresql prometheus util-linux
+  nftables openssl postgresql prometheus systemd util-linux
 )
 conda_forge=(biome kubernetes-server shellcheck typescript)
 

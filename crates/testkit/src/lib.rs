@@ -16,6 +16,7 @@
 //! # }
 //! ```
 
+mod arbiter;
 pub mod campaign;
 mod check;
 mod cluster;
@@ -31,6 +32,7 @@ mod process;
 mod recording;
 mod wait;
 
+pub use arbiter::{Arbiter, ArbiterKind};
 pub use check::{Violation, check};
 pub use cluster::{Cluster, Link, Part};
 pub use command::{Outcome, run};

@@ -76,7 +76,7 @@ impl Subject<'_> {
     /// Whether `fault` can be done to member `id` now, within the limits of the promises.
     pub(super) fn allows(&self, fault: Fault, id: u32) -> bool {
         let awake = self.cluster.awake().contains(&id) && !self.damage.down.contains(&id);
-        let voting = self.etcd.is_none();
+        let voting = self.arbiter.is_none();
         // A wiped disk is survived one at a time, and not while the voters change.
         let steady = voting && self.damage.wiped.is_none() && !self.damage.voters_changed;
         match fault {

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::watcher::{Watcher, merge};
 use super::{Campaign, Fault, Tally, Usage, Variant};
-use crate::{Cluster, Etcd, Job, Must, Process, Run, check, now, poll};
+use crate::{Arbiter, Cluster, Job, Must, Process, Run, check, now, poll};
 
 /// The member whose node is never ended, so that a leak in it has time to show.
 pub(super) const VETERAN: u32 = 2;
-const ETCD_HOST: u32 = 100;
+const ARBITER_HOST: u32 = 100;
 const FLOATING_ID: u32 = 200;
 /// The shortest lease that etcd gives by default.
-const ETCD_LEASE: Duration = Duration::from_secs(2);
+const ARBITER_LEASE: Duration = Duration::from_secs(2);
 const BURST: usize = 14;
 
 /// What this round has done that must be undone.
@@ -42,14 +42,14 @@ pub(super) struct Subject<'a> {
     /// What has not yet been added to the campaign's tally.
     fresh: Tally,
     counted_runs: usize,
-    pub etcd: Option<Etcd>,
+    pub arbiter: Option<Arbiter>,
     pub cluster: Cluster,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(campaign: &'a Campaign, index: usize) -> Self {
         let variant = &campaign.variants[index];
-        let lease = if variant.etcd { ETCD_LEASE } else { campaign.lease };
+        let lease = if variant.arbiter.is_some() { ARBITER_LEASE } else { campaign.lease };
         let mut cluster = Cluster::on_hosts(&campaign.binary, variant.members);
         let preempt = if variant.preempt { "0s" } else { "never" };
         cluster
@@ -57,12 +57,16 @@ impl<'a> Subject<'a> {
             .set(&format!("lease = '{}ms'\npreempt = '{preempt}'", lease.as_millis()));
         // The job takes a moment to stop, so that a successor that does not wait for it is seen.
         cluster.job(&Job::default().forks(1).setsid().stops_in(lease / 10).ticks_every(lease / 25));
-        let etcd = variant.etcd.then(|| Etcd::alone(cluster.lan(), ETCD_HOST, cluster.dir()));
-        if let Some(etcd) = &etcd {
-            cluster.set(&format!(
-                "[arbiter]\netcd = ['http://{}']\nname = 'campaign'",
-                etcd.address()
-            ));
+        let arbiter = variant
+            .arbiter
+            .map(|kind| Arbiter::start(kind, cluster.lan(), ARBITER_HOST, cluster.dir()));
+        if let Some(arbiter) = &arbiter {
+            cluster.set(&arbiter.settings());
+            for (id, (name, value)) in
+                (1..=variant.members).zip(arbiter.environment().iter().cycle())
+            {
+                cluster.env(id, name, value);
+            }
         } else {
             let spare = variant.members + 1;
             cluster.link(variant.link).set(&format!("algorithm = '{}'", variant.algorithm));
@@ -97,7 +101,7 @@ impl<'a> Subject<'a> {
             history: Vec::new(),
             fresh: Tally::default(),
             counted_runs: 1,
-            etcd,
+            arbiter,
             cluster,
         }
     }
@@ -240,7 +244,8 @@ impl<'a> Subject<'a> {
                 .recording()
                 .latest()
                 .filter(|job| job.last > since && job.asked_to_stop.is_none())?;
-            let agreed = |id: &u32| s.etcd.is_some() || s.cluster.status(*id)["voters"] == voters;
+            let agreed =
+                |id: &u32| s.arbiter.is_some() || s.cluster.status(*id)["voters"] == voters;
             (s.cluster.is_settled(job.host) && s.cluster.ids().iter().all(agreed)).then_some(job)
         })
     }

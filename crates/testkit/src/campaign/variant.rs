@@ -1,6 +1,6 @@
 //! The kinds of cluster that a campaign runs.
 
-use crate::Link;
+use crate::{ArbiterKind, Link};
 
 /// How one cluster is set up.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,8 +15,8 @@ pub struct Variant {
     pub preempt: bool,
     /// Whether the leader holds a floating address.
     pub floating_ip: bool,
-    /// Whether the lease comes from an etcd server, in place of the members' votes.
-    pub etcd: bool,
+    /// Where the lease comes from, in place of the members' votes.
+    pub arbiter: Option<ArbiterKind>,
 }
 
 impl Variant {
@@ -29,13 +29,13 @@ impl Variant {
             link: [Link::Udp, Link::Http, Link::Ipv6, Link::Http, Link::Udp, Link::Http][index % 6],
             preempt: index % 5 != 4,
             floating_ip: index.is_multiple_of(4),
-            etcd: false,
+            arbiter: None,
         }
     }
 
-    /// Three members that take their lease from etcd.
+    /// Three members that take their lease from an arbiter.
     #[must_use]
-    pub fn on_etcd() -> Self {
-        Self { etcd: true, floating_ip: false, ..Self::mixed(0) }
+    pub fn on_arbiter(kind: ArbiterKind) -> Self {
+        Self { arbiter: Some(kind), floating_ip: false, ..Self::mixed(0) }
     }
 }

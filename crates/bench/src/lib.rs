@@ -1,1 +1,0 @@
-//! Races hustings against its peers.

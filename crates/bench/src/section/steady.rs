@@ -1,0 +1,85 @@
+//! False failovers on a loaded machine: everyone side by side, for the same minutes.
+
+use std::process::Command;
+use std::thread::sleep;
+
+use testkit::{Must, Process, Violation, check, now};
+
+use crate::options::Options;
+use crate::report::Goal::AtMost;
+use crate::report::Report;
+use crate::rig::{self, hustings};
+use crate::sample::real;
+use crate::trial::wait_until_ready;
+
+const MORE_LEASES_MS: [u64; 3] = [100, 35, 25];
+
+pub fn run(options: &Options) -> Report {
+    let mut everyone = rig::at_defaults(&options.binary);
+    everyone.extend(rig::at_their_fastest(&options.binary));
+    everyone.extend(MORE_LEASES_MS.map(|lease| hustings::with_lease(&options.binary, lease)));
+    everyone.retain(|contestant| options.wants(&contestant.name));
+    everyone.sort_by_key(|contestant| {
+        (
+            !contestant.is_ours(),
+            contestant.is_ours().then_some(std::cmp::Reverse(contestant.period)),
+        )
+    });
+    let rigs: Vec<_> = everyone.iter().map(rig::Contestant::start).collect();
+    for rig in &rigs {
+        wait_until_ready(rig.as_ref());
+    }
+
+    let start = now();
+    load_for(options);
+
+    let mut report = Report::default();
+    let mut rows = Vec::new();
+    for (contestant, rig) in everyone.iter().zip(&rigs) {
+        let runs = rig.recording().runs();
+        let moves = runs.iter().filter(|run| run.first > start).count();
+        let late = |violation: &&Violation| matches!(violation, Violation::Overlap(_, new) if new.first > start);
+        let overlaps = check(&runs).iter().filter(late).count();
+        let verdict = if moves == 0 { "steady" } else { "not steady" };
+        rows.push(vec![
+            contestant.name.clone(),
+            moves.to_string(),
+            overlaps.to_string(),
+            verdict.to_owned(),
+        ]);
+        if contestant.is_ours() && overlaps > 0 {
+            report.broken(&format!("{}: {overlaps} overlaps under load", contestant.name));
+        }
+        if contestant.name == "hustings, lease 50 ms" {
+            report.target(
+                "False failovers with a lease of 50 ms",
+                Some(real(moves)),
+                AtMost(0.0),
+                "",
+            );
+        }
+    }
+    report.paragraph(format!("{} seconds of load.", options.time().as_secs()));
+    report.table(&["Elector", "False failovers", "Two jobs at once", ""], &rows);
+    report
+}
+
+/// Loads every core twice, and the disk.
+///
+/// The scheduler shares time between sessions first, and so would shield a contestant from load
+/// in any one other session. One load is in the contestants' session, and each core has another in
+/// a session of its own.
+fn load_for(options: &Options) {
+    let folder = tempfile::tempdir().must("make a folder");
+    let cores = std::thread::available_parallelism().must("count the cores").get();
+    let spawn = |line: &str| {
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("exec {line} --timeout {}", options.time().as_secs() + 5)]);
+        Process::spawn(command.current_dir(folder.path()), &folder.path().join("log"))
+    };
+    let mut loads =
+        vec![spawn(&format!("stress-ng --cpu {cores} --hdd 1 --hdd-bytes 256M --hdd-opts fsync"))];
+    loads.extend((0..cores).map(|_| spawn("setsid stress-ng --cpu 1")));
+    sleep(options.time());
+    assert!(loads.iter().all(|load| load.pid().is_alive()), "stress-ng ended early");
+}
