@@ -250,9 +250,9 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// Allows time for a member's back-off after a fault of its own.
+    /// Allows time for the longest back-off, which is 128 leases.
     fn wait<T>(&self, what: &str, probe: impl Fn(&Self) -> Option<T>) -> Result<T, String> {
-        let limit = 100 * self.lease + self.campaign.slack;
+        let limit = 140 * self.lease + self.campaign.slack;
         let outcome = poll(limit, || {
             let running = self.cluster.running();
             match self.cluster.ids().into_iter().find(|id| !running.contains(id)) {

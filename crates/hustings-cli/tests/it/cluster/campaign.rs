@@ -1,0 +1,49 @@
+//! A short fault campaign. `scripts/bench.sh campaign` runs the long one.
+
+use std::time::Duration;
+
+use testkit::campaign::{Campaign, Variant};
+use testkit::{has_hosts, require};
+
+use super::BINARY;
+
+fn campaign() -> Campaign {
+    Campaign {
+        binary: BINARY.into(),
+        seed: 1,
+        variants: (0..6).map(Variant::mixed).collect(),
+        lease: Duration::from_millis(600),
+        slack: Duration::from_secs(20),
+        faults: 120,
+        failovers: 24,
+        time_limit: Duration::from_mins(3),
+        stop_at_finding: true,
+        planted: None,
+    }
+}
+
+#[test]
+fn every_promise_holds_under_random_faults() {
+    require!(has_hosts());
+    let campaign = campaign();
+    let tally = campaign.run(|_| {});
+    if let Some(finding) = tally.findings.first() {
+        panic!("{}\n{}", finding.story, finding.what);
+    }
+    assert!(tally.total_faults() >= campaign.faults && tally.failovers >= campaign.failovers);
+    assert!(tally.answers > 0 && tally.sightings > 0);
+}
+
+#[test]
+#[cfg(feature = "planted")]
+fn the_campaign_catches_a_build_that_releases_the_lease_before_its_job_has_stopped() {
+    require!(has_hosts());
+    let campaign = Campaign {
+        variants: vec![Variant::mixed(0); 2],
+        faults: usize::MAX,
+        planted: Some("early-release".to_owned()),
+        ..campaign()
+    };
+    let findings = campaign.run(|_| {}).findings;
+    assert!(findings.iter().any(|finding| finding.what.starts_with("P1")), "{findings:?}");
+}

@@ -1,0 +1,98 @@
+//! Members that disagree about who is who, or about the settings.
+
+use std::fs;
+use std::process::Command;
+
+use testkit::{Cluster, Job, Process, has_hosts, holds_for, require, run, wait_until};
+
+use super::{BINARY, LEASE, settle, view};
+
+#[test]
+fn equal_priorities_started_together_elect_the_highest_id_and_nobody_before_it() {
+    let mut cluster = Cluster::on_loopback(BINARY, 5);
+    cluster.set("lease = '3s'");
+    for id in 1..=5 {
+        cluster.start(id);
+    }
+    let job = cluster.wait_for_job_on(5);
+    assert_eq!(cluster.recording().runs()[0].first, job.first);
+}
+
+#[test]
+fn priority_comes_before_id() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    cluster.set_member(1, "priority = 10").set_member(2, "priority = 5").start_all();
+    cluster.wait_until_settled(1);
+    let job = cluster.wait_for_job_on(1);
+    cluster.stop(1);
+    assert_eq!(cluster.wait_for_job_after(&job).host, 2);
+}
+
+#[test]
+fn a_clone_of_the_leader_never_acts_and_is_reported() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let job = settle(&mut cluster);
+    let (lan, copy) = (cluster.lan(), cluster.dir().join("clone"));
+    run(Command::new("cp").arg("-a").arg(cluster.member_dir(3)).arg(&copy), "").assert_success();
+    let file = fs::read_to_string(cluster.file(3)).unwrap();
+    let file = file.replace(&lan.ipv4(3).to_string(), &lan.ipv4(50).to_string());
+    fs::write(copy.join("hustings.toml"), file).unwrap();
+
+    let mut command = lan.host(50).command(BINARY);
+    command.current_dir(&copy).args(["run", "--id", "3", "--"]);
+    let _clone =
+        Process::spawn(command.args(Job::default().argv(cluster.recording())), &copy.join("out"));
+    wait_until("the clash is reported", || (1..=2).any(|id| cluster.log(id).contains("same id")));
+    cluster.assert_job_stays(&job, 4 * LEASE);
+
+    // Answers go to the configured address, so the clone cannot win even when it is the only 3.
+    cluster.power_off(3);
+    let next = cluster.wait_for_job_after(&job);
+    assert_eq!(next.host, 2);
+    cluster.assert_job_stays(&next, 7 * LEASE);
+}
+
+fn wait_until_differs(cluster: &Cluster, member: u32, setting: &str) {
+    wait_until(&format!("status names {setting}"), || {
+        let differs = view(cluster, 1, member)["differs"].clone();
+        differs.as_array().is_some_and(|names| names.contains(&setting.into()))
+    });
+    assert!(cluster.cli(1, &["status"]).stdout.contains(setting));
+}
+
+#[test]
+fn a_member_with_a_shorter_lease_waits_out_the_leaders_and_is_named() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    cluster.set("lease = '3s'").set_for(2, "lease = '1s'").job(&Job::default().ignores_term());
+    let job = settle(&mut cluster);
+    wait_until_differs(&cluster, 2, "lease");
+    cluster.lan().isolate(3);
+    assert_eq!(cluster.wait_for_job_after(&job).host, 2);
+}
+
+#[test]
+fn a_member_with_the_wrong_key_never_leads_and_is_named() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let job = settle(&mut cluster);
+    cluster.write_key(2, &cluster.new_key());
+    cluster.restart(2);
+    wait_until("status names the key", || cluster.cli(1, &["status"]).stdout.contains("key"));
+    cluster.assert_job_stays(&job, 3 * LEASE);
+    assert_eq!(view(&cluster, 1, 2)["alive"], false);
+}
+
+#[test]
+fn a_member_whose_file_lists_itself_alone_does_not_lead_alone_and_is_named() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let job = settle(&mut cluster);
+    let (address, api) = (cluster.address(2), cluster.api(2));
+    cluster.set_for(2, &format!("member = [{{ id = 2, address = '{address}', api = '{api}' }}]"));
+    cluster.restart(2);
+    wait_until_differs(&cluster, 2, "members");
+    cluster.lan().isolate(2);
+    holds_for(4 * LEASE, "2 does not lead", || !cluster.leads(2));
+    cluster.assert_job_stays(&job, LEASE);
+}
