@@ -8,8 +8,8 @@ cd "$(dirname "$0")/.."
 source scripts/tools.sh
 
 debian=(
-  chromium chromium-driver curl etcd-client etcd-server faketime fence-agents haproxy iproute2
-  nftables openssl postgresql prometheus systemd util-linux
+  binutils chromium chromium-driver curl dpkg-dev etcd-client etcd-server faketime fence-agents
+  haproxy iproute2 lintian nftables openssl postgresql prometheus systemd util-linux
 )
 conda_forge=(biome kubernetes-server shellcheck typescript)
 

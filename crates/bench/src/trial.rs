@@ -4,14 +4,14 @@ use std::fmt;
 use std::thread::{scope, sleep};
 use std::time::Duration;
 
-use testkit::{Must, Run, Signal, now, poll, wait_for};
+use testkit::{Must, PATIENCE, Run, Signal, now, poll};
 
 use crate::rig::{Contestant, Rig};
 use crate::sample::Sample;
 
 /// A quick failover is over before the benchmark first looks, so looking does not slow it.
 const HUSH: Duration = Duration::from_millis(15);
-const GIVE_UP: Duration = Duration::from_secs(40);
+const GIVE_UP: Duration = Duration::from_secs(25);
 
 /// What is done to the leader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,21 +39,30 @@ impl fmt::Display for Fault {
 
 /// Waits until one job runs and every host is ready to take it over.
 pub fn wait_until_ready(rig: &dyn Rig) -> Run {
+    ready_within(rig, PATIENCE).must("get a contestant ready")
+}
+
+fn ready_within(rig: &dyn Rig, limit: Duration) -> Option<Run> {
     let asked = now();
-    wait_for("the contestant is ready", || {
-        let mut running =
-            rig.recording().runs().into_iter().filter(|run| {
-                run.last > asked.max(now().saturating_sub(Duration::from_millis(50)))
-            });
+    poll(limit, || {
+        let lately = asked.max(now().saturating_sub(Duration::from_millis(50)));
+        let mut running = rig.recording().runs().into_iter().filter(|run| run.last > lately);
         running.next().filter(|job| running.next().is_none() && rig.is_ready(job.host))
     })
 }
 
 /// Does `fault` to the leader at a random point within `period`, and then mends it.
-fn trial(rig: &mut dyn Rig, fault: Fault, period: Duration, sample: &mut Sample) {
+fn trial(series: &Series, rig: &mut Box<dyn Rig>, period: Duration, sample: &mut Sample) {
+    let Series { contestant, fault, .. } = *series;
     let mut random = fastrand::Rng::with_seed(now().subsec_nanos().into());
     let (job, victims) = loop {
-        let job = wait_until_ready(rig);
+        let job = ready_within(rig.as_ref(), GIVE_UP).unwrap_or_else(|| {
+            // How well a peer recovers is not what is measured, but ours must.
+            eprintln!("  {}; {fault}: it did not recover, and is started afresh", contestant.name);
+            sample.failures += usize::from(contestant.is_ours());
+            *rig = contestant.start();
+            wait_until_ready(rig.as_ref())
+        });
         rig.prepare(job.host);
         let victims =
             if fault == Fault::Stop { rig.stoppable(job.host) } else { rig.elector(job.host) };
@@ -111,7 +120,7 @@ pub fn one_at_a_time(all: &[Series]) -> Vec<Sample> {
         for ((series, copies), sample) in all.iter().zip(&mut copies).zip(&mut samples) {
             for (rig, _) in copies.iter_mut().filter(|(_, share)| round < *share) {
                 let period = series.contestant.period.min(Duration::from_millis(100));
-                trial(rig.as_mut(), series.fault, period, sample);
+                trial(series, rig, period, sample);
             }
         }
     }
@@ -131,12 +140,7 @@ pub fn side_by_side(all: &[Series]) -> Vec<Sample> {
                     scope.spawn(move || {
                         let mut sample = Sample::default();
                         for _ in 0..*share {
-                            trial(
-                                rig.as_mut(),
-                                series.fault,
-                                series.contestant.period,
-                                &mut sample,
-                            );
+                            trial(series, rig, series.contestant.period, &mut sample);
                         }
                         sample
                     }),

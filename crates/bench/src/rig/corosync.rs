@@ -16,7 +16,8 @@ const SCRIPT: &str = r#"
     mount -t tmpfs none /run && mount -t tmpfs none /dev/shm && mount -t tmpfs none /var/lib/corosync
     corosync -f -c "$1" &
     until corosync-cmapctl -g runtime.votequorum.this_node_id >/dev/null 2>&1; do sleep 0.02; done
-    { stdbuf -oL corosync-quorumtool -m -i; echo "Quorate: No"; } >"$2""#;
+    { stdbuf -oL corosync-quorumtool -m -i; echo "Quorate: No"; } >"$2"
+    wait"#;
 
 pub fn at_defaults() -> Contestant {
     // The token makes a round in about a fifth of its timeout of 3.65 s.

@@ -45,10 +45,11 @@ pub fn custom<P: Probe + 'static>(
     configure: impl Fn(&mut Cluster) -> P + Sync + 'static,
 ) -> Contestant {
     let binary = binary.to_owned();
-    Contestant::new(name, DEFAULT_LEASE / 10, move || {
+    let contestant = Contestant::new(name, DEFAULT_LEASE / 10, move || {
         let mut cluster = cluster(&binary, members);
         Hustings { probe: configure(&mut cluster), cluster }
-    })
+    });
+    contestant.ours()
 }
 
 /// A cluster that is not yet started, with its key made. The caller counts the overlaps.

@@ -59,6 +59,7 @@ pub struct Contestant {
     pub name: String,
     /// Its heartbeat, within which faults come at random.
     pub period: Duration,
+    ours: bool,
     make: Box<Make>,
 }
 
@@ -68,7 +69,12 @@ impl Contestant {
         period: Duration,
         make: impl Fn() -> R + Sync + 'static,
     ) -> Self {
-        Self { name: name.to_owned(), period, make: Box::new(move || Box::new(make())) }
+        Self {
+            name: name.to_owned(),
+            period,
+            ours: false,
+            make: Box::new(move || Box::new(make())),
+        }
     }
 
     /// A new cluster, not yet started.
@@ -83,8 +89,13 @@ impl Contestant {
         rig
     }
 
+    /// Marks it as hustings, which is held to its promises.
+    pub fn ours(self) -> Self {
+        Self { ours: true, ..self }
+    }
+
     pub fn is_ours(&self) -> bool {
-        self.name.starts_with("hustings")
+        self.ours
     }
 }
 

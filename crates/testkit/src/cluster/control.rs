@@ -3,6 +3,7 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use crate::check::Freeze;
 use crate::process::kill_all;
 use crate::{Cluster, Job, Must, Pid, Process, Signal, now, wait_until};
 
@@ -111,15 +112,15 @@ impl Cluster {
         // A parent that waits in vfork for a stopped child never shows as stopped.
         crate::poll(Duration::from_secs(1), || pids.iter().all(stopped).then_some(()));
         if part == Part::All {
-            self.freezes.push((id, now(), Duration::MAX));
+            self.freezes.push(Freeze { host: id, from: now(), until: Duration::MAX });
         }
         self.member_mut(id).frozen.extend(pids);
     }
 
     /// Lets whatever was frozen on a member go on, the job first.
     pub fn thaw(&mut self, id: u32) {
-        for (_, _, thawed) in self.freezes.iter_mut().filter(|freeze| freeze.0 == id) {
-            *thawed = now().min(*thawed);
+        for freeze in self.freezes.iter_mut().filter(|freeze| freeze.host == id) {
+            freeze.until = now().min(freeze.until);
         }
         for pid in self.member_mut(id).frozen.drain(..).rev() {
             pid.signal(Signal::CONT);

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tempfile::TempDir;
 use toml::Table;
@@ -18,6 +17,7 @@ use toml::Table;
 pub use control::Part;
 pub use settings::Link;
 
+use crate::check::Freeze;
 use crate::{Host, Job, Lan, Must, Pid, Process, Recording, free_port};
 
 /// Members with ids from 1, each with a folder of its own for its settings, key, state and log.
@@ -38,8 +38,7 @@ pub struct Cluster {
     job: Vec<String>,
     flags: Vec<String>,
     recording: Recording,
-    /// When a member was frozen whole, and when it thawed.
-    freezes: Vec<(u32, Duration, Duration)>,
+    freezes: Vec<Freeze>,
     checked: bool,
     dir: TempDir,
 }

@@ -1,12 +1,8 @@
 //! The end of every cluster: clean up, check P1 and P2, and show the logs if anything failed.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use crate::{Cluster, Run, Violation, check};
-
-/// How long a host that was frozen whole may take to end its job once it thaws.
-const WAKING: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// How the jobs so far break P1 or P2, leaving out what a job did after its host froze whole.
@@ -15,24 +11,10 @@ impl Cluster {
         check(&self.judged_runs())
     }
 
-    /// The runs, with a job that was replaced while its host was frozen whole taken to have ended
-    /// at the freeze, provided that it did end soon after the thaw.
     pub(crate) fn judged_runs(&self) -> Vec<Run> {
         let mut runs = self.recording.runs();
-        for (id, frozen, thawed) in &self.freezes {
-            let awake = thawed.saturating_add(WAKING);
-            let successor = runs.iter().find(|run| {
-                run.host != *id
-                    && (*frozen..thawed.saturating_add(WAKING / 20)).contains(&run.first)
-            });
-            let Some(successor) = successor.copied() else { continue };
-            // A job that was frozen in the act of starting notes its beginning only at the thaw.
-            let stale =
-                |run: &Run| run.host == *id && run.term < successor.term && run.last < awake;
-            runs.retain(|run| !stale(run) || run.first < *frozen || run.last < successor.first);
-            for run in runs.iter_mut().filter(|run| stale(run) && run.first < *frozen) {
-                run.last = run.last.min(*frozen);
-            }
+        for freeze in &self.freezes {
+            freeze.excuse(&mut runs);
         }
         runs
     }
