@@ -2,9 +2,8 @@
 
 use core::time::Duration;
 
-use crate::context::Context;
 use crate::time::nanos;
-use crate::{ElectionEvent, Instant, timing};
+use crate::{Instant, Settings};
 
 /// No wait is doubled more often than this.
 const MAX_DOUBLINGS: u32 = 6;
@@ -13,61 +12,75 @@ const MEMORY: u32 = 60;
 
 /// A count of recent mishaps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Flaps {
+pub struct Flaps {
     count: u32,
     last: Instant,
 }
 
 impl Flaps {
-    pub fn record(&mut self, context: &Context, now: Instant) {
-        *self = Self { count: (self.count(context, now) + 1).min(MAX_DOUBLINGS + 1), last: now };
+    /// Counts one more.
+    pub fn record(&mut self, settings: &Settings, now: Instant) {
+        *self = Self { count: (self.count(settings, now) + 1).min(MAX_DOUBLINGS + 1), last: now };
     }
 
-    pub fn count(self, context: &Context, now: Instant) -> u32 {
-        let base = context.settings.timing.preempt.unwrap_or_default().max(context.lease());
+    /// Those that are not yet forgiven.
+    #[must_use]
+    pub fn count(self, settings: &Settings, now: Instant) -> u32 {
+        let base = settings.timing.preempt.unwrap_or_default().max(settings.timing.lease);
         let forgiven = nanos(now.since(self.last)) / nanos(base.saturating_mul(MEMORY));
         self.count.saturating_sub(u32::try_from(forgiven).unwrap_or(u32::MAX))
     }
 
     /// `base`, doubled for each recent mishap but the first: one crash is not yet flapping.
-    pub fn stretch(self, context: &Context, base: Duration) -> Duration {
-        let count = if context.settings.damping { self.count(context, context.now) } else { 0 };
+    #[must_use]
+    pub fn stretch(self, settings: &Settings, now: Instant, base: Duration) -> Duration {
+        let count = if settings.damping { self.count(settings, now) } else { 0 };
         base.saturating_mul(1 << count.saturating_sub(1))
     }
 }
 
 /// Keeps a member that failed at leading from standing again at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Backoff {
+pub struct Backoff {
     faults: Flaps,
     /// When it began and when it ends.
     span: Option<(Instant, Instant)>,
 }
 
 impl Backoff {
-    pub fn after_fault(&mut self, context: &mut Context) {
-        self.faults.record(context, context.now);
-        let wait = self.faults.stretch(context, context.lease() * 2);
-        context.tell(ElectionEvent::BackingOff { wait_ms: timing::millis(wait) });
-        self.begin(context, wait);
+    /// Counts a fault, and begins the wait that it gives.
+    pub fn after_fault(&mut self, settings: &Settings, now: Instant) -> Duration {
+        self.faults.record(settings, now);
+        let wait = self.faults.stretch(settings, now, settings.timing.lease * 2);
+        self.begin(now, wait);
+        wait
     }
 
-    pub fn begin(&mut self, context: &mut Context, wait: Duration) {
-        self.span = Some((context.now, context.after(wait)));
+    /// Begins a wait.
+    pub fn begin(&mut self, now: Instant, wait: Duration) {
+        self.span = Some((now, now + wait));
     }
 
+    /// Whether a wait is under way.
+    #[must_use]
     pub const fn holds(&self) -> bool {
         self.span.is_some()
     }
 
-    /// Ends the back-off on time, or early if it keeps the cluster without a leader.
+    /// Ends the back-off on time, or early if it keeps the cluster without a leader. `reached` says
+    /// whether an instant has come, and sees to a wake-up if not.
     ///
     /// `needed_from` is when this member should lead for want of any other. Even then it rests for
     /// a lease, so that a job that cannot run is not started in a tight loop.
-    pub fn advance(&mut self, context: &mut Context, needed_from: Option<Instant>) {
+    pub fn advance(
+        &mut self,
+        lease: Duration,
+        needed_from: Option<Instant>,
+        reached: impl FnOnce(Instant) -> bool,
+    ) {
         self.span.take_if(|&mut (began, ends)| {
-            let early = needed_from.map(|from| from.max(began + context.lease()));
-            context.reached(early.map_or(ends, |early| early.min(ends)))
+            let early = needed_from.map(|from| from.max(began + lease));
+            reached(early.map_or(ends, |early| early.min(ends)))
         });
     }
 }

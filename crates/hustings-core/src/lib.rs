@@ -32,6 +32,7 @@ mod time;
 mod timing;
 mod voters;
 
+pub use damping::{Backoff, Flaps};
 pub use duty::{Cause, Deadline, Order, Report, Will};
 pub use event::*;
 pub use id::{Boot, Listed, MemberId, Rank, Term, Ticket};
@@ -41,7 +42,7 @@ pub use message::{
 pub use node::Node;
 pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};
 pub use planted::{Bug, Planted};
-pub use port::{Denial, Force, Health, Leadership, Output, Request, Stored};
+pub use port::{Denial, Force, Health, Leadership, MAX_FLOOR, Output, Request, Stored};
 pub use reason::Reason;
 pub use seal::{Dropped, Key, MAX_PACKET, Opened, Sealer, WIRE_VERSION};
 pub use settings::{
@@ -50,5 +51,5 @@ pub use settings::{
 };
 pub use status::{DiskState, MemberStatus, State, Status};
 pub use time::Instant;
-pub use timing::Timing;
+pub use timing::{Timing, millis};
 pub use voters::{Stamp, Voters};

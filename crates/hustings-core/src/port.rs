@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Event, Instant, MemberId, Message, Order, Reason, Term, Ticket, Voters};
 
+/// A floor for terms is below this, to leave room for later ones.
+pub const MAX_FLOOR: Term = Term(1 << 62);
+
 /// What a member keeps on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stored {
@@ -153,4 +156,7 @@ pub enum Denial {
     /// The floor leaves no room for later terms.
     #[error("the floor must be below 2^62")]
     FloorTooHigh,
+    /// The request is about voters or fencing.
+    #[error("with an arbiter there are no voters and no fencing")]
+    Arbiter,
 }

@@ -139,7 +139,7 @@ impl Peer {
         if self.reachable().is_some_and(|presence| presence.reason.is_none()) {
             self.steady_since.get_or_insert(context.now);
         } else if self.steady_since.take().is_some() {
-            self.flaps.record(context, context.now);
+            self.flaps.record(&context.settings, context.now);
         }
     }
 }

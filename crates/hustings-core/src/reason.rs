@@ -36,6 +36,8 @@ pub enum Reason {
     Stopping,
     /// Only others hear it, and they report that it is not eligible.
     Unknown,
+    /// It cannot use its arbiter.
+    NoArbiter,
 }
 
 impl Reason {
@@ -61,6 +63,7 @@ impl Reason {
             Self::BackingOff => "read its log for the fault; wait, or run `hustings resume` on it",
             Self::Stopping => "start it again once it has stopped",
             Self::Unknown => "run `hustings status` on a voter",
+            Self::NoArbiter => "mend the arbiter, the network or the login; its log says which",
         }
     }
 }
@@ -82,6 +85,7 @@ impl fmt::Display for Reason {
             Self::BackingOff => "it is backing off after a fault",
             Self::Stopping => "it is shutting down",
             Self::Unknown => "the voters report it as not eligible",
+            Self::NoArbiter => "it cannot use the arbiter",
         })
     }
 }

@@ -1,11 +1,11 @@
 //! The cluster as one member sees it.
 
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Algorithm, MemberId, Reason, Role, Term};
+use crate::{Algorithm, MemberId, Rank, Reason, Role, Term};
 
 /// A member's part in the election.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -98,4 +98,25 @@ pub struct MemberStatus {
     pub differs: Vec<String>,
     /// How often it has lately dropped out; each doubles its wait to take the lead back.
     pub flaps: u32,
+}
+
+impl MemberStatus {
+    /// A member that agrees with this one in all else.
+    #[must_use]
+    pub fn new(rank: Rank, role: Role, reason: Option<Reason>) -> Self {
+        Self {
+            id: rank.id,
+            alive: reason != Some(Reason::Down),
+            eligible: reason.is_none(),
+            reason,
+            explanation: reason.map(|reason| reason.to_string()),
+            remedy: reason.map(|reason| reason.remedy().into()),
+            priority: rank.priority,
+            role,
+            hears_us: true,
+            follows: None,
+            differs: Vec::new(),
+            flaps: 0,
+        }
+    }
 }

@@ -95,6 +95,7 @@ fn drift(span: Duration) -> Duration {
 }
 
 /// Whole milliseconds, for events and status.
-pub(crate) fn millis(duration: Duration) -> u64 {
+#[must_use]
+pub fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

@@ -47,3 +47,15 @@ impl fmt::Display for Event {
         }
     }
 }
+
+impl From<ElectionEvent> for Event {
+    fn from(event: ElectionEvent) -> Self {
+        Self::Election(event)
+    }
+}
+
+impl From<HostEvent> for Event {
+    fn from(event: HostEvent) -> Self {
+        Self::Host(event)
+    }
+}

@@ -94,7 +94,8 @@ impl Node {
         let led_last = self.released.is_some_and(|(ticket, _)| ticket.id == self.context.id());
         let wait = self.context.lease() * if led_last { 0 } else { 3 };
         let needed_from = self.campaign.leaderless_since.filter(|_| self.peers.best().is_none());
-        self.backoff.advance(&mut self.context, needed_from.map(|since| since + wait));
+        let needed_from = needed_from.map(|since| since + wait);
+        self.backoff.advance(self.context.lease(), needed_from, |end| self.context.reached(end));
     }
 
     pub(super) fn advance_campaign(&mut self) {

@@ -8,13 +8,12 @@ use crate::disk::BLOCK;
 use crate::lease::{Leader, Stage};
 use crate::presence::Peer;
 use crate::{
-    Cause, Denial, ElectionEvent, Force, Heir, MAX_VOTERS, MemberId, Message, Petition, Phase,
-    Reason, Request, Stamp, Term, Ticket, Voters,
+    Cause, Denial, ElectionEvent, Force, Heir, MAX_FLOOR, MAX_VOTERS, MemberId, Message, Petition,
+    Phase, Reason, Request, Stamp, Ticket, Voters,
 };
 
 /// Members that are written off may have used terms that nobody here heard of; this many are skipped.
 const LEAP: u64 = 100 * BLOCK;
-const MAX_FLOOR: Term = Term(1 << 62);
 
 impl Node {
     pub(super) fn carry_out(&mut self, request: Request) -> Result<(), Denial> {
@@ -28,7 +27,7 @@ impl Node {
                 if let Tenure::Leader(leader) = &mut self.tenure {
                     leader.resign(&mut self.context, Cause::Handover, None);
                     let rest = self.context.lease();
-                    self.backoff.begin(&mut self.context, rest);
+                    self.backoff.begin(self.context.now, rest);
                 }
             }
             Request::Pause => self.paused = true,

@@ -1,7 +1,7 @@
 //! Describing the cluster for operators.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::{Node, Tenure};
@@ -9,26 +9,8 @@ use crate::lease::{Leader, Stage};
 use crate::presence::Peer;
 use crate::timing::millis;
 use crate::{
-    Instant, Listed, MemberId, MemberStatus, Phase, Rank, Reason, Role, State, Status, Ticket,
-    membership,
+    Instant, Listed, MemberId, MemberStatus, Phase, Reason, Role, State, Status, Ticket, membership,
 };
-
-fn member(rank: Rank, role: Role, reason: Option<Reason>) -> MemberStatus {
-    MemberStatus {
-        id: rank.id,
-        alive: reason != Some(Reason::Down),
-        eligible: reason.is_none(),
-        reason,
-        explanation: reason.map(|reason| reason.to_string()),
-        remedy: reason.map(|reason| reason.remedy().into()),
-        priority: rank.priority,
-        role,
-        hears_us: true,
-        follows: None,
-        differs: Vec::new(),
-        flaps: 0,
-    }
-}
 
 impl Node {
     /// This member's part. Here and below, leases are compared with `now`, whatever is overdue.
@@ -108,12 +90,12 @@ impl Node {
                 .alive()
                 .map(|presence| self.context.profile.differences(&presence.profile))
                 .unwrap_or_default(),
-            flaps: peer.flaps.count(&self.context, now),
-            ..member(peer.rank(), peer.listing.role, self.reason_of(peer, hearsay))
+            flaps: peer.flaps.count(&self.context.settings, now),
+            ..MemberStatus::new(peer.rank(), peer.listing.role, self.reason_of(peer, hearsay))
         });
         let role =
             self.context.settings.listing(self.context.id()).map_or(Role::Witness, |own| own.role);
-        let own = MemberStatus { follows, ..member(self.rank(), role, self.reason()) };
+        let own = MemberStatus { follows, ..MemberStatus::new(self.rank(), role, self.reason()) };
         let mut members: Vec<_> = others.chain([own]).collect();
         members.sort_by_key(|member| member.id);
         members

@@ -175,12 +175,12 @@ impl Node {
         let mut heir = None;
         for peer in self.peers.iter().filter(|peer| peer.rank() > own) {
             let Some(since) = peer.steady_since else { continue };
-            let wait = peer.flaps.stretch(context, preempt);
+            let wait = peer.flaps.stretch(&context.settings, context.now, preempt);
             if context.reached(since + wait) {
                 heir = heir.max(Some(peer.rank()));
             } else if wait > preempt && leader.damped < since {
                 leader.damped = since;
-                let flaps = peer.flaps.count(context, context.now);
+                let flaps = peer.flaps.count(&context.settings, context.now);
                 context.tell(ElectionEvent::Damped {
                     member: peer.id(),
                     flaps,
@@ -279,7 +279,8 @@ impl Node {
         self.tenure = Tenure::None;
         self.context.tell(ElectionEvent::Resigned { released: clean });
         if cause.is_fault() {
-            self.backoff.after_fault(&mut self.context);
+            let wait = self.backoff.after_fault(&self.context.settings, self.context.now);
+            self.context.tell(ElectionEvent::BackingOff { wait_ms: millis(wait) });
         }
         if !clean {
             return;
