@@ -5,11 +5,24 @@
 mod clock;
 mod file;
 mod interface;
+pub mod neighbour;
+pub mod netlink;
+pub mod process;
 mod prompt;
+mod shared;
 mod waker;
+pub mod watchdog;
+
+use std::io;
 
 pub use clock::{Timer, now};
 pub use file::replace_file;
 pub use interface::is_local;
 pub use prompt::make_prompt;
+pub use shared::{Lifeline, SharedPage};
 pub use waker::Waker;
+
+/// Turns the C convention, -1 and `errno`, into a result.
+fn checked<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
+    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

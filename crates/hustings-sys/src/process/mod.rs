@@ -1,0 +1,28 @@
+//! Starting processes quickly, and making sure that they end.
+
+mod descendants;
+mod fork;
+mod inherit;
+mod primed;
+mod signals;
+mod tripwire;
+
+pub use descendants::{Descendants, check_procfs};
+pub use fork::{fork, set_title};
+pub use inherit::{detach, inherited};
+pub use primed::{Gate, Program};
+pub use signals::{ChildSignals, block_signals};
+pub use tripwire::Tripwire;
+
+use std::io;
+use std::os::fd::OwnedFd;
+
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
+
+/// Two joined sockets that keep messages apart, and that close on `exec`.
+///
+/// # Errors
+/// If the process has no descriptor left.
+pub fn socket_pair() -> io::Result<(OwnedFd, OwnedFd)> {
+    Ok(socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?)
+}

@@ -1,0 +1,180 @@
+//! The node's side: passes orders and news, and replaces a warden that dies or freezes.
+
+mod process;
+mod supervise;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::mpsc;
+
+use hustings_core::{DutyEvent, Instant, Order, Report, Term, Will};
+
+pub use process::{DESCRIPTORS_VARIABLE, WITHHELD, this_program};
+
+use crate::channel::ToWarden;
+use crate::slate::Slate;
+use crate::wait::{AT_ONCE, now};
+use crate::{Plan, PlanError};
+use process::{Process, Reaper, hold_lifeline};
+
+/// The arguments that make this same program call [`main`](crate::main), or run a will's errand.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// For the warden.
+    pub warden: Vec<String>,
+    /// For a process that reads [`Will::errand`] from its standard input.
+    pub errand: Vec<String>,
+}
+
+/// What the warden has to say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum News {
+    /// For the protocol.
+    Report(Report),
+    /// For people.
+    Event(DutyEvent),
+    /// The job ended by itself, with this status as a shell gives it. `Stopping` follows.
+    JobExited(u8),
+}
+
+/// Why there is no warden.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The settings or the command line are wrong.
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    /// The system refused.
+    #[error("the warden cannot be started: {0}")]
+    System(#[from] io::Error),
+}
+
+/// The node's hold on its warden. No call blocks, but dropping it stops the duties and waits.
+#[derive(Debug)]
+pub struct Warden {
+    plan: Plan,
+    launch: Launch,
+    slate: Slate,
+    process: Option<Process>,
+    reaper: Reaper,
+    start_at: Instant,
+    /// The wake-up that the warden has missed, and when to look once more.
+    missed: Option<(Instant, Instant)>,
+    fitness: Fitness,
+    owed: Option<Owed>,
+    quitting: bool,
+    news: VecDeque<News>,
+    _lifeline: mpsc::Sender<()>,
+}
+
+/// What the protocol was last told of the duties.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fitness {
+    Ready,
+    Unfit { idle: bool },
+}
+
+/// A leadership whose `Gone` has not been passed on.
+#[derive(Clone, Copy, Debug)]
+struct Owed {
+    term: Term,
+    /// The warden that started it is lost.
+    orphaned: bool,
+}
+
+impl Warden {
+    /// Checks the plan and starts the warden, whose first report says whether duties could start.
+    ///
+    /// # Errors
+    /// If the plan cannot be carried out here, or no process can be started.
+    pub fn spawn(plan: Plan, launch: Launch) -> Result<Self, StartError> {
+        plan.check()?;
+        plan.check_privileges()?;
+        hustings_sys::process::check_procfs()?;
+        let slate = Slate::new()?;
+        let mut warden = Self {
+            _lifeline: hold_lifeline(slate.clone())?,
+            plan,
+            launch,
+            slate,
+            process: None,
+            reaper: Reaper::default(),
+            start_at: AT_ONCE,
+            missed: None,
+            fitness: Fitness::Unfit { idle: false },
+            owed: None,
+            quitting: false,
+            news: VecDeque::new(),
+        };
+        warden.start(now())?;
+        Ok(warden)
+    }
+
+    /// Passes an order on. A renewal costs no system call.
+    pub fn order(&mut self, order: Order) {
+        match (&order, self.owed) {
+            (&Order::Start { term, deadline }, None) if self.fitness == Fitness::Ready => {
+                self.slate.set_deadline(deadline);
+                self.owed = Some(Owed { term, orphaned: false });
+            }
+            // It crossed an `Unfit`.
+            (&Order::Start { term, .. }, owed) => {
+                let clean = owed.is_none() && self.fitness == Fitness::Unfit { idle: true };
+                return self.report(Report::Gone { term, clean });
+            }
+            (&Order::Extend { term, deadline }, Some(owed)) if term == owed.term => {
+                let old = self.slate.deadline();
+                self.slate.set_deadline(deadline);
+                if deadline.stop_at >= old.stop_at && deadline.kill_at >= old.kill_at {
+                    return;
+                }
+            }
+            (Order::Extend { .. }, _) => return,
+            _ => {}
+        }
+        self.send(&ToWarden::Order(order));
+    }
+
+    /// Leaves the will with the warden, in place of any earlier one.
+    pub fn will(&mut self, will: Will) {
+        self.send(&ToWarden::Will(will));
+    }
+
+    /// Changes the plan, which should have passed [`Plan::check`] and [`Plan::check_privileges`].
+    ///
+    /// Addresses, fence devices and `drain` change at once. A running leadership keeps the job,
+    /// hooks and watchdog that it started with. The lock file never changes.
+    pub fn reload(&mut self, plan: Plan) {
+        self.plan = Plan { lock_file: self.plan.lock_file.clone(), ..plan };
+        let (plan, errand) = (Box::new(self.plan.clone()), self.launch.errand.clone());
+        self.send(&ToWarden::Plan { plan, errand });
+    }
+
+    /// Call [`Self::poll`] when one of these is readable. They change when a warden is replaced.
+    #[must_use]
+    pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.process.iter().map(|process| process.channel.as_fd()).collect()
+    }
+
+    /// Call [`Self::poll`] at this instant too.
+    #[must_use]
+    pub fn next_wake(&self) -> Option<Instant> {
+        Some(match (&self.process, self.missed) {
+            _ if !self.news.is_empty() => AT_ONCE,
+            (None, _) => self.start_at,
+            (Some(_), Some((_, look_at))) => look_at,
+            (Some(_), None) => self.late_at(),
+        })
+    }
+
+    /// The next piece of news. Call it until there is none.
+    pub fn poll(&mut self, now: Instant) -> Option<News> {
+        if self.news.is_empty() {
+            self.listen();
+        }
+        if self.news.is_empty() {
+            self.supervise(now);
+        }
+        self.news.pop_front()
+    }
+}

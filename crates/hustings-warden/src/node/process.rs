@@ -1,0 +1,93 @@
+//! Starting, killing and reaping the warden's process.
+
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::mpsc;
+use std::{env, io, thread};
+
+use hustings_sys::process::{Descendants, detach, socket_pair};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
+
+use super::Launch;
+use crate::Plan;
+use crate::channel::{Channel, LONGEST_MESSAGE, ToWarden};
+use crate::slate::Slate;
+
+/// Names the warden's end of the channel, and the slate.
+pub const DESCRIPTORS_VARIABLE: &str = "HUSTINGS_WARDEN";
+/// Variables that are meant for the node alone, and that no child inherits.
+pub const WITHHELD: [&str; 5] =
+    ["HUSTINGS_KEY", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", DESCRIPTORS_VARIABLE];
+
+/// The program that runs now, even if an upgrade has replaced its file.
+pub fn this_program(arguments: &[String]) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(env::args_os().next().unwrap_or_default()).args(arguments);
+    for name in WITHHELD {
+        command.env_remove(name);
+    }
+    command
+}
+
+#[derive(Debug)]
+pub struct Process {
+    pub id: Pid,
+    pub channel: Channel,
+}
+
+impl Process {
+    pub fn spawn(plan: &Plan, launch: &Launch, slate: &Slate) -> io::Result<Self> {
+        let (near, far) = socket_pair()?;
+        let channel = Channel::new(near, LONGEST_MESSAGE);
+        let (plan, errand) = (Box::new(plan.clone()), launch.errand.clone());
+        channel.send(&ToWarden::Plan { plan, errand })?;
+        let mut command = this_program(&launch.warden);
+        let page = slate.page().as_fd().try_clone_to_owned()?;
+        detach(&mut command, DESCRIPTORS_VARIABLE, vec![far, page]);
+        Ok(Self { id: Pid::from_child(&command.spawn()?), channel })
+    }
+
+    /// The signal comes before the channel closes, which the warden would take for the node's death.
+    pub fn kill(self) -> Pid {
+        let _ = kill_process(self.id, Signal::KILL);
+        self.id
+    }
+}
+
+/// Reaps lost wardens, and no other child of the node.
+#[derive(Debug, Default)]
+pub struct Reaper {
+    pub wardens: Vec<Pid>,
+    /// Their forks, which come to a node that is the first process of a container.
+    orphans: Vec<Pid>,
+}
+
+impl Reaper {
+    pub fn reap(&mut self) {
+        let lives = |&child: &Pid| matches!(waitpid(Some(child), WaitOptions::NOHANG), Ok(None));
+        for warden in self.wardens.extract_if(.., |warden| !lives(warden)) {
+            if getpid().is_init() {
+                let children = Descendants::of_self().next().unwrap_or_default().into_iter();
+                self.orphans.extend(children.filter(|&child| getsid(Some(child)) == Ok(warden)));
+            }
+        }
+        self.orphans.retain(lives);
+    }
+}
+
+/// Has a thread hold the lifeline until the sender is dropped, so that only the death of the whole
+/// process cuts it.
+pub fn hold_lifeline(slate: Slate) -> io::Result<mpsc::Sender<()>> {
+    let (release, released) = mpsc::channel();
+    let (held, is_held) = mpsc::channel::<()>();
+    thread::Builder::new().name("lifeline".to_owned()).stack_size(64 << 10).spawn(move || {
+        // A killed thread must get the processor to die.
+        let _ = hustings_sys::make_prompt();
+        let _lifeline = slate.page().hold_lifeline();
+        drop(held);
+        let _ = released.recv();
+    })?;
+    let _ = is_held.recv();
+    Ok(release)
+}

@@ -1,0 +1,115 @@
+//! Finds what is wrong with a plan before it is needed.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use hustings_core::MemberId;
+use hustings_sys::watchdog::is_nowayout;
+use rustix::thread::{CapabilitySet, capabilities};
+
+use super::Plan;
+use crate::channel::{LONGEST_MESSAGE, encode};
+use crate::fence::Input;
+use crate::tree::{Unrunnable, find_program};
+
+/// Why a plan cannot be carried out.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    /// The job, a hook or a fence agent cannot be run.
+    #[error("{what} cannot be run: {reason}")]
+    Command {
+        /// Which one.
+        what: String,
+        /// Why not.
+        reason: String,
+    },
+    /// A fence agent cannot be given one of its options.
+    #[error("the fence device of member {member} cannot be used: {reason}")]
+    FenceOption {
+        /// The device's target.
+        member: MemberId,
+        /// Why not. It never holds an option's value.
+        reason: String,
+    },
+    /// The watchdog could never be disarmed.
+    #[error(
+        "the watchdog {0} has nowayout set, so every stop would reset this host; load its driver \
+         with nowayout=0"
+    )]
+    NoWayOut(PathBuf),
+    /// The process may not move addresses.
+    #[error(
+        "floating IPs need {0}; run as root, or set AmbientCapabilities=CAP_NET_ADMIN CAP_NET_RAW \
+         in the systemd unit"
+    )]
+    Capabilities(String),
+    /// The plan does not fit in one message to the warden.
+    #[error(
+        "the job's arguments, the hooks and the fence options take {} KiB, and the limit is {} KiB",
+        .0.div_ceil(1024), LONGEST_PLAN / 1024
+    )]
+    TooLarge(usize),
+}
+
+/// The rest of a message is for what is sent along with the plan.
+const LONGEST_PLAN: usize = LONGEST_MESSAGE - 4096;
+
+impl Plan {
+    /// Checks the plan against this host's files. It runs nothing, and opens no watchdog.
+    ///
+    /// # Errors
+    /// The first thing that is wrong.
+    pub fn check(&self) -> Result<(), PlanError> {
+        if let Some(job) = &self.job {
+            check_command("the job", job)?;
+        }
+        for (name, hook) in [("promote", &self.hooks.promote), ("demote", &self.hooks.demote)] {
+            if let Some(hook) = hook {
+                check_command(&format!("the {name} hook"), hook)?;
+            }
+        }
+        for fence in &self.fences {
+            let member = fence.member;
+            check_command(&format!("the fence agent of member {member}"), &[&fence.agent])?;
+            Input::read(fence).map_err(|reason| PlanError::FenceOption { member, reason })?;
+        }
+        if let Some(watchdog) = self.watchdog.as_ref().filter(|dog| is_nowayout(&dog.device)) {
+            return Err(PlanError::NoWayOut(watchdog.device.clone()));
+        }
+        match encode(self).len() {
+            ..=LONGEST_PLAN => Ok(()),
+            size => Err(PlanError::TooLarge(size)),
+        }
+    }
+
+    /// Checks that this process has the capabilities that the plan needs.
+    ///
+    /// # Errors
+    /// Those that it lacks.
+    pub fn check_privileges(&self) -> Result<(), PlanError> {
+        let held = capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.effective);
+        let needed =
+            [(CapabilitySet::NET_ADMIN, "CAP_NET_ADMIN"), (CapabilitySet::NET_RAW, "CAP_NET_RAW")];
+        let missing: Vec<_> =
+            needed.iter().filter(|(one, _)| !held.contains(*one)).map(|&(_, name)| name).collect();
+        if self.floating_ips.is_empty() || missing.is_empty() {
+            return Ok(());
+        }
+        Err(PlanError::Capabilities(missing.join(" and ")))
+    }
+}
+
+/// Finds the program of a command, which an error calls `what`.
+///
+/// # Errors
+/// If it could not be run.
+pub fn check_command(what: &str, words: &[impl AsRef<OsStr>]) -> Result<PathBuf, PlanError> {
+    let found = match words.first() {
+        None => Err(Unrunnable::Empty),
+        Some(_) if words.iter().any(|word| word.as_ref().as_encoded_bytes().contains(&0)) => {
+            Err(Unrunnable::ZeroByte)
+        }
+        Some(program) => find_program(program.as_ref()),
+    };
+    found.map_err(|reason| PlanError::Command { what: what.to_owned(), reason: reason.to_string() })
+}

@@ -1,0 +1,130 @@
+//! A member's duties, as plain data.
+
+mod check;
+
+use std::ffi::OsString;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hustings_core::MemberId;
+use serde::{Deserialize, Serialize};
+
+pub use check::{PlanError, check_command};
+
+/// What a member does while it leads, and how it fences the others.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// This member.
+    pub id: MemberId,
+    /// The job's program and arguments.
+    pub job: Option<Vec<OsString>>,
+    /// How long the job has to stop when the node or the warden has died.
+    pub grace: Duration,
+    /// How long it has when the stop is planned.
+    pub drain: Duration,
+    /// Commands that run as a leadership begins and ends.
+    pub hooks: Hooks,
+    /// Addresses that move with the lead.
+    pub floating_ips: Vec<FloatingIp>,
+    /// Fence devices. Those of one member are tried in order.
+    pub fences: Vec<Fence>,
+    /// Resets this host if its duties cannot be stopped.
+    pub watchdog: Option<Watchdog>,
+    /// Locked for as long as anything of a warden of this member lives.
+    pub lock_file: PathBuf,
+}
+
+impl Plan {
+    /// A plan with no duties.
+    #[must_use]
+    pub fn new(id: MemberId, lock_file: PathBuf) -> Self {
+        Self {
+            id,
+            job: None,
+            grace: Duration::from_millis(200),
+            drain: Duration::from_secs(30),
+            hooks: Hooks::default(),
+            floating_ips: Vec::new(),
+            fences: Vec::new(),
+            watchdog: None,
+            lock_file,
+        }
+    }
+}
+
+/// Commands that run as a leadership begins and ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hooks {
+    /// Runs before the job starts.
+    pub promote: Option<Vec<String>>,
+    /// Runs after the job is gone, and at start.
+    pub demote: Option<Vec<String>>,
+    /// How long `promote` may take.
+    pub promote_timeout: Duration,
+    /// How long `demote` may take. A successor waits that long for a leader that went silent.
+    pub demote_timeout: Duration,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        Self {
+            promote: None,
+            demote: None,
+            promote_timeout: Duration::from_secs(30),
+            demote_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+/// An address that moves with the lead.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FloatingIp {
+    /// The address.
+    pub address: IpAddr,
+    /// The length of its network's prefix.
+    pub prefix: u8,
+    /// The interface that carries it.
+    pub interface: String,
+}
+
+/// A way to power one member off.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fence {
+    /// The target.
+    pub member: MemberId,
+    /// The target's host name, for an agent that needs a plug and is given none.
+    pub host: String,
+    /// A program that follows the conventions of the `ClusterLabs` agents.
+    pub agent: PathBuf,
+    /// Its options.
+    pub options: Vec<(String, String)>,
+    /// Options whose values are read from files each time that it runs.
+    pub secret_files: Vec<(String, PathBuf)>,
+    /// What a shot asks of it.
+    pub action: FenceAction,
+    /// How long one run may take.
+    pub timeout: Duration,
+    /// How many more times a shot tries it.
+    pub retries: u32,
+    /// How often to check that the device answers.
+    pub monitor: Option<Duration>,
+}
+
+/// What a shot asks of a fence agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FenceAction {
+    /// The target stays off.
+    Off,
+    /// The target is switched off and on again.
+    Reboot,
+}
+
+/// A Linux watchdog device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Watchdog {
+    /// Its path.
+    pub device: PathBuf,
+    /// The timeout to ask for. The one that the device answers with counts.
+    pub timeout: Duration,
+}

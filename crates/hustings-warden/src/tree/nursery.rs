@@ -1,0 +1,85 @@
+//! The warden's own children.
+
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::{io, mem};
+
+use hustings_sys::process::{ChildSignals, Descendants, fork};
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, setpgid, wait,
+};
+
+use super::sweep::kill_trees;
+use crate::slate::Slate;
+use crate::wait::Interest;
+
+/// Descriptors that every fork holds for as long as it has work to watch.
+#[derive(Debug, Default)]
+pub struct Holdings {
+    /// The member's lock file, so that the next warden waits for them all.
+    pub lock: Option<OwnedFd>,
+    /// A socket whose closing tells the deputy that the warden and its shepherds are gone.
+    pub presence: Option<OwnedFd>,
+}
+
+/// Forks and reaps. It also adopts the tree of a shepherd that is killed.
+#[derive(Debug)]
+pub struct Nursery {
+    signals: ChildSignals,
+    forks: Vec<Pid>,
+    pub slate: Slate,
+    pub holdings: Holdings,
+}
+
+impl Nursery {
+    pub fn new(slate: Slate) -> io::Result<Self> {
+        set_child_subreaper(Some(getpid()))?;
+        let signals = ChildSignals::new()?;
+        Ok(Self { signals, forks: Vec::new(), slate, holdings: Holdings::default() })
+    }
+
+    /// Runs `work` in a fork that keeps `fds` and its copy of the holdings open.
+    pub fn fork(&mut self, fds: &[RawFd], work: impl FnOnce(Holdings)) -> io::Result<Pid> {
+        let held = [&self.holdings.lock, &self.holdings.presence];
+        let keep: Vec<_> =
+            held.into_iter().flatten().map(AsRawFd::as_raw_fd).chain(fds.iter().copied()).collect();
+        let child = fork(&keep, || {
+            // Whatever kills the warden's process group spares the forks that clean up after it.
+            let _ = setpgid(None, None);
+            work(mem::take(&mut self.holdings));
+        })?;
+        self.forks.push(child);
+        Ok(child)
+    }
+
+    pub fn reap(&mut self) {
+        if self.signals.take() {
+            while let Ok(Some((child, _))) = wait(WaitOptions::NOHANG) {
+                self.forks.retain(|&fork| fork != child);
+            }
+        }
+    }
+
+    /// Whether the fork has not been reaped, so that its id still names it.
+    pub fn has(&self, fork: Pid) -> bool {
+        self.forks.contains(&fork)
+    }
+
+    pub fn signal(&self, fork: Pid, signal: Signal) {
+        if self.has(fork) {
+            let _ = kill_process(fork, signal);
+        }
+    }
+
+    /// Kills every adopted tree, and returns whether there was none.
+    pub fn kill_adopted(&self) -> bool {
+        let mut adopted = Descendants::of_self().next().unwrap_or_default();
+        adopted.retain(|&child| !self.has(child));
+        let none = adopted.is_empty();
+        kill_trees(adopted);
+        none
+    }
+
+    pub fn interest<'a>(&'a self, interest: &mut Interest<'a>) {
+        interest.readable(self.signals.as_fd());
+    }
+}

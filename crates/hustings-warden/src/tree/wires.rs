@@ -1,0 +1,98 @@
+//! Keeps a tripwire on each process group of a tree, for the day that its shepherd is killed too.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io;
+use std::time::Duration;
+
+use hustings_core::Instant;
+use hustings_sys::process::{Descendants, Tripwire};
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process_group};
+
+use super::sweep::group_of;
+use crate::wait::{NEVER, now};
+
+/// Each takes two descriptors, of the usual 1,024.
+const MOST_WIRES: usize = 400;
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// A large tree is searched less often, so that searching takes this share of the time at most.
+const SHARE: u32 = 2000;
+/// The search yields this often, so that it never delays a kill.
+const SLICE: Duration = Duration::from_micros(200);
+
+/// Dropping it kills every group that it knows.
+#[derive(Debug)]
+pub struct Wires {
+    groups: BTreeMap<i32, Tripwire>,
+    search: Option<Descendants>,
+    search_at: Instant,
+    spent: Duration,
+    pause: Duration,
+}
+
+impl Wires {
+    pub fn new(first: Pid) -> io::Result<Self> {
+        Ok(Self {
+            groups: [(first.as_raw_pid(), Tripwire::new(first)?)].into(),
+            search: None,
+            search_at: NEVER,
+            spent: Duration::ZERO,
+            pause: FIRST_PAUSE,
+        })
+    }
+
+    /// Begins to look for new groups: often at first, when programs make them.
+    pub fn watch(&mut self) {
+        self.search_at = now() + FIRST_PAUSE;
+    }
+
+    pub const fn search_at(&self) -> Instant {
+        self.search_at
+    }
+
+    pub fn search(&mut self) {
+        let began = now();
+        if began < self.search_at {
+            return;
+        }
+        let mut search = self.search.take().unwrap_or_else(|| {
+            let lives = |group| test_kill_process_group(group) != Err(Errno::SRCH);
+            self.groups.retain(|&group, _| Pid::from_raw(group).is_some_and(lives));
+            self.spent = Duration::ZERO;
+            Descendants::of_self()
+        });
+        while let Some(children) = search.next() {
+            children.into_iter().filter_map(group_of).for_each(|group| self.add(group));
+            if now() >= began + SLICE {
+                self.spent += SLICE;
+                self.search_at = now() + SLICE;
+                self.search = Some(search);
+                return;
+            }
+        }
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        let settled = self.pause == LONGEST_PAUSE;
+        self.search_at = now() + self.pause.max(self.spent * if settled { SHARE } else { 10 });
+    }
+
+    fn add(&mut self, group: Pid) {
+        if self.groups.len() < MOST_WIRES
+            && let Entry::Vacant(entry) = self.groups.entry(group.as_raw_pid())
+            && let Ok(wire) = Tripwire::new(group)
+        {
+            entry.insert(wire);
+        }
+    }
+
+    /// Kills every group that it knows, and looks for no more.
+    pub fn fire(&mut self) {
+        self.groups.clear();
+        self.search_at = NEVER;
+    }
+
+    pub fn disarm(self) {
+        self.groups.into_values().for_each(Tripwire::disarm);
+    }
+}
