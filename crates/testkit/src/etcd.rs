@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use crate::server::Server;
 use crate::{Host, Lan, Process, request, wait_until};
 
 /// One member of an etcd cluster, with plain HTTP on the usual ports.
@@ -12,7 +13,7 @@ use crate::{Host, Lan, Process, request, wait_until};
 pub struct Etcd {
     host: Host,
     address: SocketAddr,
-    process: Process,
+    server: Server,
 }
 
 impl Etcd {
@@ -32,7 +33,7 @@ impl Etcd {
         let address = SocketAddr::from((lan.ipv4(id), 2379));
         let cluster: Vec<String> = all.iter().map(|id| format!("{id}={}", peer(*id))).collect();
         let mut command: Command = host.command("etcd");
-        command.current_dir(folder).args(flags).args([
+        command.current_dir(folder).args([
             format!("--name={id}"),
             format!("--data-dir=etcd{id}"),
             format!("--initial-cluster={}", cluster.join(",")),
@@ -41,8 +42,8 @@ impl Etcd {
             format!("--listen-client-urls=http://{address}"),
             format!("--advertise-client-urls=http://{address}"),
         ]);
-        let process = Process::spawn(&command, &folder.join(format!("etcd{id}.log")));
-        Self { host, address, process }
+        command.args(flags);
+        Self { host, address, server: Server::start(command, folder.join(format!("etcd{id}.log"))) }
     }
 
     /// Where clients reach it.
@@ -54,7 +55,25 @@ impl Etcd {
     /// The server's process.
     #[must_use]
     pub fn process(&self) -> &Process {
-        &self.process
+        &self.server.process
+    }
+
+    /// `etcdctl`, on the server's host and aimed at it.
+    #[must_use]
+    pub fn ctl(&self) -> Command {
+        let mut command = self.host.command("etcdctl");
+        command.arg(format!("--endpoints={}", self.address));
+        command
+    }
+
+    /// Kills the server.
+    pub fn kill(&mut self) {
+        self.server.kill();
+    }
+
+    /// Starts it again on its old data.
+    pub fn revive(&mut self) {
+        self.server.revive();
     }
 
     /// Whether it is part of a cluster that has a leader.

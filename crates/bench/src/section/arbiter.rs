@@ -11,22 +11,27 @@ use testkit::{Arbiter, ArbiterKind, Job, Lan, Must, Pid, Process, Recording, req
 
 use crate::options::Options;
 use crate::report::Goal::AtMost;
-use crate::report::Report;
-use crate::rig::{Contestant, Rig};
+use crate::report::{Report, figure};
+use crate::rig::{Contestant, Rig, etcd};
 use crate::trial::{Fault, Series, one_at_a_time};
 
 const SERVER: u32 = 100;
 const FLEET: u32 = 1;
+/// It sets the idle load, which here shares one machine, and has no part in a crash failover.
+const LEASE: Duration = Duration::from_secs(5);
 
 pub fn run(options: &Options) -> Report {
     let mut samples = Vec::new();
-    for (kind, contenders) in [(ArbiterKind::Etcd, 3), (ArbiterKind::Etcd, 1000)] {
+    for (kind, contenders) in
+        [(ArbiterKind::Etcd, 3), (ArbiterKind::Etcd, 1000), (ArbiterKind::Kubernetes, 3)]
+    {
         let name = format!("{kind}, {contenders} contenders");
         if options.wants(&name) {
             let binary = options.binary.canonicalize().must("find the binary");
             let contestant = Contestant::new(&name, Duration::from_millis(100), move || {
                 Fleet::new(&binary, kind, contenders)
-            });
+            })
+            .ours();
             let series = Series {
                 contestant: &contestant,
                 fault: Fault::Kill,
@@ -39,6 +44,15 @@ pub fn run(options: &Options) -> Report {
 
     let mut report = Report::default();
     report.our_samples("kill -9 with", &samples);
+    let (peer, trials) = (etcd::fast(), options.trials(5));
+    if options.wants("etcdctl lock") {
+        let series = Series { contestant: &peer, fault: Fault::Kill, trials, copies: 1 };
+        let sample = one_at_a_time(&[series]).remove(0);
+        report.paragraph(format!(
+            "`etcdctl lock` at its fastest, with a TTL of 1 s, takes {} ms: the median of {trials} trials.",
+            figure(sample.median())
+        ));
+    }
     let median = |name: &str| {
         samples.iter().find(|(known, _)| known == name).map(|(_, sample)| sample.median())
     };
@@ -70,7 +84,7 @@ impl Fleet {
         let arbiter = Arbiter::start(kind, &lan, SERVER, folder.path());
         fs::write(
             folder.path().join("hustings.toml"),
-            format!("preempt = 'never'\n{}", arbiter.settings()),
+            format!("lease = '{}s'\npreempt = 'never'\n{}", LEASE.as_secs(), arbiter.settings()),
         )
         .must("write the settings");
         let mut keygen = std::process::Command::new(binary);
@@ -96,10 +110,7 @@ impl Fleet {
         let host = self.lan.host(FLEET);
         let mut command = host.command(&self.binary);
         command.args(["run", "--id", &id.to_string(), "--api", &Self::api(id).to_string(), "--"]);
-        command
-            .args(Job::default().argv(&self.recording))
-            .current_dir(self.folder.path())
-            .envs(self.arbiter.environment());
+        command.args(Job::default().argv(&self.recording)).current_dir(self.folder.path());
         self.members
             .insert(id, Process::spawn(&command, &self.folder.path().join(format!("{id}.log"))));
         let ask = || request(Self::api(id), "GET /status", "", Duration::from_secs(5));
@@ -124,8 +135,9 @@ impl Rig for Fleet {
         }
     }
 
+    /// The leader names its heir within a lease.
     fn is_ready(&self, _: u32) -> bool {
-        sleep(Duration::from_millis(100));
+        sleep(LEASE + LEASE / 4);
         true
     }
 

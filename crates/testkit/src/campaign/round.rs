@@ -62,11 +62,6 @@ impl<'a> Subject<'a> {
             .map(|kind| Arbiter::start(kind, cluster.lan(), ARBITER_HOST, cluster.dir()));
         if let Some(arbiter) = &arbiter {
             cluster.set(&arbiter.settings());
-            for (id, (name, value)) in
-                (1..=variant.members).zip(arbiter.environment().iter().cycle())
-            {
-                cluster.env(id, name, value);
-            }
         } else {
             let spare = variant.members + 1;
             cluster.link(variant.link).set(&format!("algorithm = '{}'", variant.algorithm));
