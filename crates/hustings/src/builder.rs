@@ -1,0 +1,100 @@
+//! Starts a member.
+
+use std::fmt;
+use std::sync::Arc;
+
+use hustings_core::{Health, MemberId, Planted};
+
+use crate::driver::{self, Engine, Shared};
+use crate::lead::{Seat, Usher};
+use crate::link::Switchboard;
+use crate::quorum::Quorum;
+use crate::store::Store;
+use crate::{Config, ConfigError, Elector, Error, Keeper};
+
+/// Starts a member with more choices than [`Elector::start`] has.
+#[must_use]
+pub struct Builder {
+    config: Config,
+    id: MemberId,
+    keeper: Option<Box<dyn Keeper>>,
+    lab: bool,
+    planted: Planted,
+    switchboard: Option<Arc<Switchboard>>,
+}
+
+impl Builder {
+    pub(crate) fn new(config: Config, id: MemberId) -> Self {
+        Self {
+            config,
+            id,
+            keeper: None,
+            lab: false,
+            planted: Planted::default(),
+            switchboard: None,
+        }
+    }
+
+    /// Has `keeper` run the duties. [`Elector::lead`] then gives no lead.
+    pub fn keeper(self, keeper: impl Keeper) -> Self {
+        Self { keeper: Some(Box::new(keeper)), ..self }
+    }
+
+    /// Lets [`Elector::lab`] crash the member, cut its links and switch its quorum off.
+    pub fn lab(self, lab: bool) -> Self {
+        Self { lab, ..self }
+    }
+
+    /// Plants a bug in the protocol, in builds that can, to show that a checker catches it.
+    #[doc(hidden)]
+    pub fn planted(self, planted: Planted) -> Self {
+        Self { planted, ..self }
+    }
+
+    /// Keeps the member's packets and state in memory.
+    pub(crate) fn in_memory(self, switchboard: Arc<Switchboard>) -> Self {
+        Self { switchboard: Some(switchboard), ..self }
+    }
+
+    /// Locks the member's state, binds its addresses and starts its threads.
+    ///
+    /// # Errors
+    /// If the settings, the key or the state cannot be used, or an address cannot be bound.
+    pub fn start(mut self) -> Result<Elector, Error> {
+        let id = self.config.identify(Some(self.id))?;
+        let shared = Shared::new(id)?;
+        let (keeper, seat): (Box<dyn Keeper>, _) = if let Some(keeper) = self.keeper.take() {
+            (keeper, None)
+        } else {
+            Usher::check(&self.config, id)?;
+            let seat = Seat::new()?;
+            (Box::new(Usher::new(&seat, &shared, &self.config)), Some(seat))
+        };
+        if self.config.health.is_some() && seat.is_none() {
+            shared.set_health(Health::Pending);
+        }
+        let engine = self.engine(&shared)?;
+        driver::start(Arc::clone(&shared), engine, keeper, &self.config)?;
+        Ok(Elector::new(shared, seat, self.lab, &self.config))
+    }
+
+    fn engine(&self, shared: &Arc<Shared>) -> Result<Box<dyn Engine>, Error> {
+        if self.config.arbiter.is_some() {
+            let mend = "list the members instead";
+            return Err(ConfigError::new("this build has no support for arbiters", mend).into());
+        }
+        let keys = self.config.keys()?;
+        let store = match self.switchboard {
+            Some(_) => Store::in_memory(&shared.waker),
+            None => Store::open(&self.config.state_dir, self.id, &shared.waker)?,
+        };
+        let switchboard = self.switchboard.clone();
+        Ok(Box::new(Quorum::new(&self.config, keys, self.planted, store, shared, switchboard)?))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("id", &self.id).finish_non_exhaustive()
+    }
+}

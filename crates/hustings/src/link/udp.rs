@@ -1,0 +1,184 @@
+//! A member's UDP sockets.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use hustings_core::Instant;
+use socket2::{Domain, SockRef, Socket, Type};
+
+use crate::{Error, Member};
+
+const WILDCARDS: [IpAddr; 2] =
+    [IpAddr::V4(Ipv4Addr::UNSPECIFIED), IpAddr::V6(Ipv6Addr::UNSPECIFIED)];
+/// Room for a burst from a hundred members. The kernel may give less.
+const RECEIVE_BUFFER: usize = 1 << 20;
+/// A flooded socket is left unread for this long, which caps the time that junk can take.
+const REST: Duration = Duration::from_millis(2);
+
+struct Port {
+    socket: UdpSocket,
+    local: SocketAddr,
+    role: Use,
+    resting_until: Option<Instant>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// Bound as the settings say.
+    Listening,
+    /// Bound to any port, to send where no other socket can.
+    Sending,
+    /// Shares a listening socket's address, and gets the packets of this one source.
+    Shelter(SocketAddr),
+}
+
+/// A member's UDP sockets. A wake-up names them by their index, so they are only added at the end
+/// between one wake-up and its reads; a stale index costs at most an empty read.
+#[derive(Default)]
+pub struct Sockets {
+    ports: Vec<Port>,
+}
+
+impl Sockets {
+    /// Binds where `member` listens, keeping the sockets that stay. On an error nothing changes.
+    pub fn listen_as(&mut self, member: &Member) -> Result<(), Error> {
+        let wanted = binds(member);
+        let mut added = Vec::new();
+        for &address in &wanted {
+            if self.ports.iter().any(|port| port.role == Use::Listening && port.local == address) {
+                continue;
+            }
+            match self.bind(address, Use::Listening) {
+                Ok(port) => added.push(port),
+                // A name may have IPv6 addresses, and this host no IPv6.
+                Err(error)
+                    if member.listen.is_empty()
+                        && address.ip() == WILDCARDS[1]
+                        && error.kind() != io::ErrorKind::AddrInUse => {}
+                Err(error) => return Err(Error::Bind { address, error }),
+            }
+        }
+        self.ports.retain(|port| port.role == Use::Listening && wanted.contains(&port.local));
+        self.ports.extend(added);
+        Ok(())
+    }
+
+    /// The port is shared only for the moment of binding, and only with this member's own sockets,
+    /// so a second process is still refused.
+    fn bind(&self, local: SocketAddr, role: Use) -> io::Result<Port> {
+        let socket = Socket::new(Domain::for_address(local), Type::DGRAM.nonblocking(), None)?;
+        if local.is_ipv6() {
+            socket.set_only_v6(true)?;
+        }
+        socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
+        let own = || {
+            self.ports.iter().filter(|own| local.port() != 0 && own.local.port() == local.port())
+        };
+        let share = |on| {
+            let mut sockets = own().map(|own| SockRef::from(&own.socket));
+            sockets.try_for_each(|own| own.set_reuse_address(on))?;
+            socket.set_reuse_address(on && own().next().is_some())
+        };
+        let bound = share(true).and_then(|()| socket.bind(&local.into()));
+        share(false).and(bound)?;
+        if let Use::Shelter(source) = role {
+            socket.connect(&source.into())?;
+        }
+        Ok(Port { socket: socket.into(), local, role, resting_until: None })
+    }
+
+    /// Sends from the listening address that is nearest to `target`, so that each of several
+    /// networks carries its own link.
+    pub fn send(&mut self, target: SocketAddr, packet: &[u8]) -> io::Result<()> {
+        let usable = self.ports.iter().filter(|port| !matches!(port.role, Use::Shelter(_)));
+        let scored =
+            usable.filter_map(|port| Some((nearness(port.local.ip(), target.ip())?, port)));
+        if let Some((_, port)) =
+            scored.max_by_key(|&(score, port)| (port.role == Use::Listening, score))
+        {
+            return port.socket.send_to(packet, target).map(drop);
+        }
+        let port = self.bind((WILDCARDS[usize::from(target.is_ipv6())], 0).into(), Use::Sending)?;
+        let sent = port.socket.send_to(packet, target);
+        self.ports.push(port);
+        sent.map(drop)
+    }
+
+    /// The sockets to wait on, each with its index.
+    pub fn awake(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        let awake = self.ports.iter().enumerate().filter(|(_, port)| port.resting_until.is_none());
+        awake.map(|(index, port)| (index, port.socket.as_fd()))
+    }
+
+    pub fn receive(&self, index: usize, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+        self.ports.get(index)?.socket.recv_from(buffer).ok()
+    }
+
+    /// Answers a flood on a socket. The kernel drops whatever overflows a socket's queue, members'
+    /// packets too, so each of `sources` gets a queue of its own, and the flooded one rests.
+    pub fn shelter(&mut self, index: usize, sources: &[SocketAddr], now: Instant) {
+        let Some(port) = self.ports.get_mut(index) else { return };
+        if matches!(port.role, Use::Shelter(_)) {
+            return;
+        }
+        port.resting_until = Some(now + REST);
+        if port.role == Use::Sending {
+            return;
+        }
+        let local = port.local;
+        self.ports.retain(
+            |port| !matches!(port.role, Use::Shelter(source) if !sources.contains(&source)),
+        );
+        for &source in sources.iter().filter(|source| nearness(local.ip(), source.ip()).is_some()) {
+            let role = Use::Shelter(source);
+            if !self.ports.iter().any(|port| port.role == role && port.local == local) {
+                self.ports.extend(self.bind(local, role));
+            }
+        }
+    }
+
+    pub fn next_wake(&self) -> Option<Instant> {
+        self.ports.iter().filter_map(|port| port.resting_until).min()
+    }
+
+    pub fn end_rests(&mut self, now: Instant) {
+        for port in &mut self.ports {
+            port.resting_until.take_if(|until| *until <= now);
+        }
+    }
+}
+
+/// A name's addresses may be unknown yet, or move, so for a name a member binds the wildcards.
+fn binds(member: &Member) -> Vec<SocketAddr> {
+    let mut binds = member.listen.clone();
+    if binds.is_empty() {
+        for own in
+            member.addresses.iter().filter(|own| !own.is_http()).map(crate::Address::endpoint)
+        {
+            match own.literal() {
+                Some(address) => binds.push(address),
+                None => binds.extend(WILDCARDS.map(|ip| SocketAddr::new(ip, own.port))),
+            }
+        }
+    }
+    binds.sort_unstable();
+    binds.dedup_by(|later, first| {
+        later == first
+            || (first.ip().is_unspecified()
+                && later.is_ipv4() == first.is_ipv4()
+                && later.port() == first.port())
+    });
+    binds
+}
+
+/// How many leading bits two addresses share, or `None` if `local` cannot send to `target`.
+fn nearness(local: IpAddr, target: IpAddr) -> Option<u32> {
+    match (local, target) {
+        _ if local.is_loopback() && !target.is_loopback() => None,
+        (IpAddr::V4(a), IpAddr::V4(b)) => Some((a.to_bits() ^ b.to_bits()).leading_zeros()),
+        (IpAddr::V6(a), IpAddr::V6(b)) => Some((a.to_bits() ^ b.to_bits()).leading_zeros()),
+        _ => None,
+    }
+}
