@@ -1,7 +1,7 @@
 //! An event with its time and place: a line of the log, and an item of the event stream.
 
 use std::fmt;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anstyle::{AnsiColor, Style};
 use hustings_core::{ElectionEvent, Event, Instant, Level, MemberId, Term};
@@ -35,27 +35,27 @@ pub struct Record {
 }
 
 impl Record {
-    /// Records an event that happened at `at`, when the wall clock read `wall`.
+    /// A line that is no member's event, such as a reader's word on its stream.
     #[must_use]
-    pub fn new(
-        seq: u64,
+    pub fn remark(
         id: MemberId,
         term: Term,
-        (at, wall): (Instant, SystemTime),
-        event: Event,
+        wall: SystemTime,
+        level: Level,
+        message: String,
     ) -> Self {
         let time = Timestamp::try_from(wall).unwrap_or_default();
-        Self {
-            time: format!("{time:.6}"),
-            time_us: time.as_microsecond(),
-            at_ns: at,
-            seq,
-            id,
-            term,
-            level: event.level(),
-            message: event.to_string(),
-            event: Some(event),
-        }
+        let (time, time_us) = (format!("{time:.6}"), time.as_microsecond());
+        Self { time, time_us, at_ns: Instant(0), seq: 0, id, term, level, message, event: None }
+    }
+}
+
+impl From<hustings::Record<Event>> for Record {
+    fn from(record: hustings::Record<Event>) -> Self {
+        let hustings::Record { seq, unix_us, boot_ns, id, term, event } = record;
+        let wall = SystemTime::UNIX_EPOCH + Duration::from_micros(unix_us);
+        let line = Self::remark(id, term, wall, event.level(), event.to_string());
+        Self { at_ns: Instant(boot_ns), seq, event: Some(event), ..line }
     }
 }
 
@@ -90,17 +90,21 @@ pub fn story(record: &Record) -> impl fmt::Display {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use serde_json::json;
 
     use super::*;
 
     #[test]
     fn a_record_is_flat_json_and_an_unknown_kind_is_still_read() {
-        let wall = SystemTime::UNIX_EPOCH + Duration::from_micros(1_500_250);
         let event = Event::Election(ElectionEvent::NewLeader { leader: MemberId(4) });
-        let record = Record::new(9, MemberId(2), Term(3), (Instant(7), wall), event);
+        let record = Record::from(hustings::Record {
+            seq: 9,
+            unix_us: 1_500_250,
+            boot_ns: 7,
+            id: MemberId(2),
+            term: Term(3),
+            event,
+        });
         let mut value = serde_json::to_value(&record).unwrap();
         let expected = json!({
             "time": "1970-01-01T00:00:01.500250Z", "time_us": 1_500_250, "at_ns": 7, "seq": 9,

@@ -70,6 +70,20 @@ where
     S::Error: Into<Box<dyn Error + Send + Sync>>,
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
+    serve_each(listeners, move |_| service.clone()).await
+}
+
+/// Like [`serve`], with a service for each connection, made from the address at which it arrived.
+pub async fn serve_each<S, B>(
+    listeners: Vec<TcpListener>,
+    service: impl Fn(SocketAddr) -> S,
+) -> Infallible
+where
+    S: Service<Request<Incoming>, Response = hyper::Response<B>> + Send + 'static,
+    S::Future: Send,
+    S::Error: Into<Box<dyn Error + Send + Sync>>,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
     let limit = connection_limit();
     let mut tasks = JoinSet::new();
     let mut open = HashMap::<_, (AbortHandle, LastSent)>::new();
@@ -83,7 +97,7 @@ where
             // Past the limit, the connection that makes room has yet to end.
             accepted = accept(&listeners), if open.len() <= limit => accepted,
         };
-        let Ok(stream) = accepted else {
+        let Ok((local, stream)) = accepted.and_then(|new| Ok((new.local_addr()?, new))) else {
             // Out of descriptors or memory, most likely: trying again at once would spin.
             sleep(Duration::from_millis(20)).await;
             continue;
@@ -97,7 +111,7 @@ where
         let io = TokioIo::new(Watched { stream, sent: sent.clone() });
         let mut http = http1::Builder::new();
         let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
-        let (connection, silent) = (http.serve_connection(io, service.clone()), sent.clone());
+        let (connection, silent) = (http.serve_connection(io, service(local)), sent.clone());
         let task = tasks.spawn(async move {
             tokio::select! {
                 biased;

@@ -24,6 +24,8 @@ pub enum Frame {
     Status(Box<View>),
     /// An event.
     Record(Box<Record>),
+    /// A message between members, for readers that ask for these.
+    Traffic(Box<hustings::Record<hustings::Traffic>>),
     /// Nothing has changed, and the member's protocol still runs.
     Beat(Beat),
 }
@@ -35,6 +37,7 @@ impl Frame {
         let name = match self {
             Self::Status(_) => "status",
             Self::Record(_) => "record",
+            Self::Traffic(_) => "traffic",
             Self::Beat(_) => "beat",
         };
         let data = serde_json::to_string(self).unwrap_or_default();
@@ -49,6 +52,7 @@ impl Frame {
         let frame = match field("event: ") {
             Some("status") => serde_json::from_str(data).map(Self::Status),
             Some("record") => serde_json::from_str(data).map(Self::Record),
+            Some("traffic") => serde_json::from_str(data).map(Self::Traffic),
             Some("beat") => serde_json::from_str(data).map(Self::Beat),
             _ => return Ok(None),
         };

@@ -1,14 +1,15 @@
 //! What a member says of itself and its cluster.
 
 use hustings_core::{Instant, MemberId, State, Status, Term};
+use serde::de::value;
 use serde::{Deserialize, Serialize};
 
 /// The body of `GET /status`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct View {
-    /// The cluster as the protocol sees it.
+    /// The cluster as the elector sees it.
     #[serde(flatten)]
-    pub status: Status,
+    pub status: hustings::Status,
     /// The member's own addresses, which tell it from another cluster's member with the same id.
     pub addresses: Vec<String>,
     /// The version of its program.
@@ -19,8 +20,6 @@ pub struct View {
     pub now_ns: Instant,
     /// Its leadership, if it leads and its duties are up.
     pub lead: Option<Lead>,
-    /// Each address of each other member.
-    pub links: Vec<LinkState>,
     /// What an operator should look at on this member.
     pub warnings: Vec<String>,
     /// The switches of a member that runs with `--lab`.
@@ -34,19 +33,6 @@ pub struct Lead {
     pub term: Term,
     /// When its duties begin to stop, unless the lease is renewed.
     pub until_ns: Instant,
-}
-
-/// One path to another member.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LinkState {
-    /// The member.
-    pub member: MemberId,
-    /// Its address, as in the file.
-    pub address: String,
-    /// Whether the path works.
-    pub up: bool,
-    /// What is wrong with it, if that is known.
-    pub error: Option<String>,
 }
 
 /// The switches of a member that runs with `--lab`.
@@ -70,6 +56,14 @@ pub enum LabTiming {
     File,
     /// Slow enough to watch, and with the textbook's waits for members that are down.
     Classroom,
+}
+
+impl std::str::FromStr for LabTiming {
+    type Err = value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(value::StrDeserializer::new(&text.to_ascii_lowercase()))
+    }
 }
 
 /// The body of `GET /leader`, `/follower` and `/health`.
@@ -101,7 +95,7 @@ pub struct Beat {
 
 impl From<&View> for Beat {
     fn from(view: &View) -> Self {
-        let Status { id, state, leader, term, lease_ms, lease_left_ms, .. } = view.status;
+        let Status { id, state, leader, term, lease_ms, lease_left_ms, .. } = *view.status;
         let View { now_ns, lead, .. } = *view;
         Self { id, state, leader, term, lease_ms, lease_left_ms, now_ns, lead }
     }

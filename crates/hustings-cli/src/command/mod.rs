@@ -1,28 +1,97 @@
 //! The commands, a file each.
 
+mod check;
 mod dashboard;
 mod demo;
+mod elect;
+mod force;
+mod handover;
+mod init;
+mod is_leader;
+mod keygen;
+mod manual;
+mod pause;
+mod run;
 mod sim;
+mod status;
+mod watch;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::block_on;
+
+/// Keeps a job, a floating IP or a role on exactly one of several hosts
 #[derive(Parser)]
+#[command(name = "hustings", version)]
+#[command(after_help = "Exit status: 0 done, 1 failed or \"no\", 2 wrong usage or settings.")]
 enum Command {
+    /// Write a settings file and a key for these hosts
+    Init(init::Args),
+    /// Write a new key
+    Keygen(keygen::Args),
+    /// Validate the settings file, with no side effects
+    Check(check::Args),
+    /// Run a member and, while it leads, a command
+    Run(run::Args),
+    /// Show the whole cluster as one member sees it
+    Status(status::Args),
+    /// Exit with 0 if this host's member leads, and with 1 if not
+    IsLeader(is_leader::Args),
+    /// Print events as they happen
+    Watch(watch::Args),
+    /// Move the lead in order, and wait for the outcome
+    Handover(handover::Args),
+    /// Have this host's member vote but not lead, also after a restart
+    Pause(pause::Args),
+    /// Let a paused member lead again
+    Resume(pause::Args),
+    /// Run the election algorithm now; it unseats no leader
+    Elect(elect::Args),
+    /// Override a safeguard, to free a cluster that is stuck
+    Force(force::Args),
+    /// Run a cluster on this host, with sample jobs and the dashboard
     Demo(demo::Args),
+    /// Serve the dashboard for the cluster in the file
     Dashboard(dashboard::Args),
+    /// Count, compare, play and explore elections in the simulator
     Sim(sim::Args),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Write the man pages
+    #[command(hide = true)]
+    Man(manual::Pages),
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    crate::failure::report(match Command::parse() {
+        Command::Init(args) => init::run(&args),
+        Command::Keygen(args) => keygen::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Run(args) => run::run(args),
+        Command::Status(args) => block_on(status::run(args)),
+        Command::IsLeader(args) => block_on(is_leader::run(args)),
+        Command::Watch(args) => block_on(watch::run(args)),
+        Command::Handover(args) => block_on(handover::run(args)),
+        Command::Pause(args) => block_on(pause::pause(args)),
+        Command::Resume(args) => block_on(pause::resume(args)),
+        Command::Elect(args) => block_on(elect::run(args)),
+        Command::Force(args) => block_on(force::run(args)),
         Command::Demo(args) => demo::run(args),
         Command::Dashboard(args) => dashboard::run(args),
         Command::Sim(args) => sim::run(args),
-    };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::pages(&args),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_arguments_clash() {
+        super::Command::command().debug_assert();
+    }
 }

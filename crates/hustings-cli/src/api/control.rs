@@ -1,0 +1,117 @@
+//! The requests that change something, and who may make them.
+
+use hustings::Address;
+use hustings_api::{is_foreign_page, is_known_host};
+use hustings_core::{Force, MemberId, Request as Order, Term};
+use hyper::body::Incoming;
+use hyper::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use hyper::http::request::Parts;
+use hyper::{Method, Request, StatusCode, Uri};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::lab;
+use super::reply::{self, Ids, Refusal, Reply, query};
+use crate::daemon::{Member, patiently};
+
+type Parser = fn(&Uri) -> Result<Order, Refusal>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Handover {
+    to: Option<MemberId>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Voters {
+    members: Ids,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Floor {
+    term: Term,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Vouch {
+    member: MemberId,
+}
+
+fn parser(path: &str) -> Option<Parser> {
+    Some(match path {
+        "/election" => |uri| query(uri).map(|Nothing {}| Order::Election),
+        "/handover" => |uri| query(uri).map(|Handover { to }| Order::Handover { to }),
+        "/pause" => |uri| query(uri).map(|Nothing {}| Order::Pause),
+        "/resume" => |uri| query(uri).map(|Nothing {}| Order::Resume),
+        "/force/form" => |uri| query(uri).map(|Nothing {}| Order::Force(Force::Form)),
+        "/force/voters" => {
+            |uri| query(uri).map(|q: Voters| Order::Force(Force::Voters(q.members.0)))
+        }
+        "/force/floor" => |uri| query(uri).map(|Floor { term }| Order::Force(Force::Floor(term))),
+        "/force/vouch" => {
+            |uri| query(uri).map(|Vouch { member }| Order::Force(Force::Vouch(member)))
+        }
+        _ => return None,
+    })
+}
+
+pub fn serves(member: &Member, path: &str) -> bool {
+    parser(path).is_some() || member.lab && lab::PATHS.contains(&path)
+}
+
+pub async fn answer(member: &Member, request: Request<Incoming>) -> Result<Reply, Refusal> {
+    let (head, body) = request.into_parts();
+    if head.method != Method::POST {
+        return Err(Refusal::wrong_method("POST"));
+    }
+    admit(member, &head)?;
+    refuse_arguments_in(body).await?;
+    match parser(head.uri.path()) {
+        Some(parse) => patiently(member.elector.request(parse(&head.uri)?)).await?,
+        None => lab::answer(member, &head.uri).await?,
+    }
+    Ok(reply::json(StatusCode::OK, &json!({ "ok": true })))
+}
+
+fn admit(member: &Member, Parts { headers, uri, .. }: &Parts) -> Result<(), Refusal> {
+    let setup = member.setup();
+    if member.lab {
+        let own = setup.config.member(setup.id).into_iter();
+        let own = own.flat_map(|own| own.addresses.iter().map(Address::endpoint).chain([&own.api]));
+        let names: Vec<_> = own.map(|at| at.host.to_string()).collect();
+        if is_foreign_page(headers) {
+            return Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "a page from another origin may not do this",
+            ));
+        }
+        if !is_known_host(headers, names.iter().map(String::as_str)) {
+            let why = "call this member by an IP address, as localhost, or by its name in the file";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, why));
+        }
+        return Ok(());
+    }
+    let offered = headers.get(AUTHORIZATION).map(AsRef::as_ref).unwrap_or_default();
+    let mut gate = member.gate();
+    if gate.admit(&setup.keys, uri.path_and_query().map_or("", |target| target.as_str()), offered) {
+        return Ok(());
+    }
+    let why = "this needs a credential derived from the cluster's key; the `hustings` command supplies it";
+    Err(Refusal::new(StatusCode::UNAUTHORIZED, why).with_header(WWW_AUTHENTICATE, gate.challenge()))
+}
+
+/// A body such as `{"to": 2}` must not be passed over, for the request would then mean something
+/// else. Many clients send `{}` for nothing.
+async fn refuse_arguments_in(body: Incoming) -> Result<(), Refusal> {
+    match super::read_body(body, 64).await?.trim_ascii() {
+        b"" | b"{}" => Ok(()),
+        _ => Err(Refusal::new(StatusCode::BAD_REQUEST, "arguments go in the query, not in a body")),
+    }
+}

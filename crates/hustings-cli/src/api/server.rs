@@ -1,0 +1,176 @@
+//! Where a member listens: at its API's address, and at those of its HTTP link.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures_util::FutureExt;
+use hustings::{Address, Endpoint};
+use hustings_core::HostEvent;
+use hyper::service::service_fn;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use super::Door;
+use crate::daemon::Member;
+
+/// How often a default port that is taken is tried again.
+const RETRY: Duration = Duration::from_secs(2);
+
+/// The addresses that a member's settings call for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Doors {
+    api: SocketAddr,
+    /// Whether nobody chose the API's address, so that its being taken is no reason not to vote.
+    by_default: bool,
+    links: Vec<SocketAddr>,
+}
+
+impl Doors {
+    /// This may look up a name.
+    pub fn new(endpoint: &Endpoint, addresses: &[Address]) -> anyhow::Result<Self> {
+        let found = endpoint.to_socket_addrs().map(|all| all.min_by_key(SocketAddr::is_ipv6));
+        let api =
+            found.ok().flatten().with_context(|| format!("the `api` {endpoint} has no address"))?;
+        let links = addresses.iter().filter(|address| address.is_http()).map(Address::endpoint);
+        let links = links.map(|link| SocketAddr::new(own_or_any(link), link.port)).collect();
+        Ok(Self { api, by_default: *endpoint == crate::target::default_api(), links })
+    }
+
+    /// The fewest sockets that cover them all: a port that is open on every address has one.
+    fn sockets(&self) -> Vec<SocketAddr> {
+        let mut wanted: Vec<_> = self.links.iter().copied().chain([self.api]).collect();
+        wanted.sort_by_key(|at| (at.port(), !at.ip().is_unspecified(), at.is_ipv4(), at.ip()));
+        wanted.dedup_by(|later, first| covers(*first, *later));
+        wanted
+    }
+
+    fn at(&self, local: SocketAddr) -> Door {
+        let (api, ip) = (self.api.ip(), local.ip().to_canonical());
+        let open = api.is_unspecified() || api == ip || api.is_loopback() && ip.is_loopback();
+        if open && local.port() == self.api.port() { Door::Api } else { Door::LinkOnly }
+    }
+}
+
+fn covers(socket: SocketAddr, at: SocketAddr) -> bool {
+    let every = socket.ip().is_unspecified() && (socket.is_ipv6() || at.is_ipv4());
+    socket.port() == at.port() && (every || socket.ip() == at.ip())
+}
+
+/// A name may move, and an address may be a router's, so for those the link listens everywhere.
+fn own_or_any(link: &Endpoint) -> IpAddr {
+    let own = link.host.ip().filter(|ip| hustings_sys::is_local(*ip).unwrap_or(false));
+    own.unwrap_or_else(|| match UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)) {
+        Ok(_) => Ipv6Addr::UNSPECIFIED.into(),
+        Err(_) => Ipv4Addr::UNSPECIFIED.into(),
+    })
+}
+
+/// A member's listeners, and the task that serves them.
+pub struct Server {
+    doors: Doors,
+    /// Those that are bound and not yet served.
+    listeners: Vec<TcpListener>,
+    /// Why the API is not served, if it is not.
+    shut_out: Option<io::Error>,
+    tasks: JoinSet<Infallible>,
+}
+
+impl Server {
+    pub fn bind(doors: Doors) -> anyhow::Result<Self> {
+        let mut server =
+            Self { doors, listeners: Vec::new(), shut_out: None, tasks: JoinSet::new() };
+        for address in server.doors.sockets() {
+            let is_link = server.doors.links.iter().any(|link| covers(address, *link));
+            match hustings_api::listen(address) {
+                Ok(listener) => server.listeners.push(listener),
+                Err(error) if server.doors.by_default && !is_link => server.shut_out = Some(error),
+                Err(error) => anyhow::bail!(
+                    "cannot listen on {address}: {error}; unless this member runs already, change its \
+                     `{}` in the file",
+                    if is_link { "address" } else { "api" }
+                ),
+            }
+        }
+        Ok(server)
+    }
+
+    pub fn start(&mut self, member: &Arc<Member>) {
+        let address = self.doors.api.to_string();
+        member.elector.emit(match &self.shut_out {
+            None => HostEvent::Listening { address },
+            Some(error) => HostEvent::ApiUnavailable {
+                address,
+                error: format!(
+                    "{error}; this member runs on without it, so no command reaches it; give it an \
+                     `api` of its own in the file and reload"
+                ),
+            },
+        });
+        let (member, doors) = (member.clone(), self.doors.clone());
+        let service = move |local| {
+            let (member, door) = (member.clone(), doors.at(local));
+            service_fn(move |request| {
+                super::answer(member.clone(), door, request).map(Ok::<_, Infallible>)
+            })
+        };
+        self.tasks.spawn(hustings_api::serve_each(std::mem::take(&mut self.listeners), service));
+    }
+
+    /// Ends once an API that was shut out is served, and otherwise never.
+    pub async fn retry(&mut self, member: &Arc<Member>) {
+        while self.shut_out.is_some() {
+            tokio::time::sleep(RETRY).await;
+            if let Ok(listener) = hustings_api::listen(self.doors.api) {
+                (self.listeners, self.shut_out) = (vec![listener], None);
+                return self.start(member);
+            }
+        }
+        std::future::pending::<()>().await;
+    }
+
+    /// Moves to other addresses. If they cannot be had, it stays where it was.
+    pub async fn move_to(&mut self, member: &Arc<Member>, doors: &Doors) -> anyhow::Result<()> {
+        if self.doors == *doors {
+            return Ok(());
+        }
+        // The new addresses may overlap the old, so these go first.
+        self.tasks.shutdown().await;
+        let (server, outcome) = match Self::bind(doors.clone()) {
+            Ok(server) => (server, Ok(())),
+            Err(error) => (Self::bind(self.doors.clone())?, Err(error)),
+        };
+        *self = server;
+        self.start(member);
+        outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn doors(api: &str, link: &str) -> Doors {
+        Doors { api: api.parse().unwrap(), by_default: false, links: vec![link.parse().unwrap()] }
+    }
+
+    #[test]
+    fn one_port_has_one_socket_when_that_covers_both() {
+        let sockets = |api, link| format!("{:?}", doors(api, link).sockets());
+        assert_eq!(sockets("127.0.0.1:80", "127.0.0.1:80"), "[127.0.0.1:80]");
+        assert_eq!(sockets("0.0.0.0:80", "192.0.2.1:80"), "[0.0.0.0:80]");
+        assert_eq!(sockets("0.0.0.0:80", "[::]:80"), "[[::]:80]");
+        assert_eq!(sockets("127.0.0.1:80", "192.0.2.1:80"), "[127.0.0.1:80, 192.0.2.1:80]");
+        assert_eq!(sockets("127.0.0.1:80", "[::]:81"), "[127.0.0.1:80, [::]:81]");
+    }
+
+    #[test]
+    fn a_link_on_every_address_does_not_open_the_api_on_them() {
+        let doors = doors("127.0.0.1:80", "[::]:80");
+        assert!(doors.at("[::ffff:127.0.0.1]:80".parse().unwrap()) == Door::Api);
+        assert!(doors.at("[::ffff:192.0.2.1]:80".parse().unwrap()) == Door::LinkOnly);
+    }
+}

@@ -1,0 +1,48 @@
+//! `hustings pause` and `hustings resume`.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use hustings_core::State;
+use serde_json::json;
+
+use crate::output::{self, Format};
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Returns once the member's duties are gone, so that maintenance can begin.
+pub async fn pause(args: Args) -> anyhow::Result<ExitCode> {
+    let remote = args.target.reach().await?;
+    let id = remote.id();
+    remote.post("/pause").await?;
+    let idle = remote.wait_for(|view| view.status.state != State::Leader).await?;
+    let view = idle.with_context(|| format!("member {id} is paused, but is still stopping"))?;
+    let own = view.status.members.iter().find(|member| member.id == id);
+    if let Some(stuck @ hustings_core::Reason::Stuck) = own.and_then(|member| member.reason) {
+        anyhow::bail!("member {id} is paused, but {stuck}; {}", stuck.remedy());
+    }
+    if !view.status.members.iter().any(|member| member.eligible) {
+        output::warn("no other member can lead; `hustings status` says why");
+    }
+    args.format.print(
+        &json!({ "id": id, "paused": true }),
+        format_args!("Member {id} is paused: it votes, and does not lead until `hustings resume`."),
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn resume(args: Args) -> anyhow::Result<ExitCode> {
+    let remote = args.target.reach().await?;
+    let id = remote.id();
+    remote.post("/resume").await?;
+    let text = format_args!("Member {id} is not paused.");
+    args.format.print(&json!({ "id": id, "paused": false }), text)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,111 @@
+//! One run of a health check.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+
+use hustings::{Config, HealthCheck, Probe};
+use hustings_api::Client;
+use hustings_core::MemberId;
+use hustings_warden::{WITHHELD, check_command};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::net::TcpStream;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+
+const WHAT: &str = "the health check";
+/// How much of a command's output is kept, to say why it failed.
+const EXCERPT: usize = 200;
+
+/// What a check found, whether it passed or failed.
+pub type Outcome = Result<String, String>;
+
+/// Refuses a check that could never run.
+pub fn check_program(config: &Config) -> anyhow::Result<()> {
+    if let Some(HealthCheck { probe: Probe::Command(argv), .. }) = &config.health {
+        check_command(WHAT, argv)?;
+    }
+    Ok(())
+}
+
+pub async fn run(check: &HealthCheck, id: MemberId) -> Outcome {
+    let outcome = tokio::time::timeout(check.timeout, async {
+        match &check.probe {
+            Probe::Command(argv) => command(argv, id).await.map_err(|error| error.to_string())?,
+            Probe::Http { endpoint, target } => {
+                match Client::new(endpoint.to_string(), check.timeout).probe(target).await {
+                    Ok(status) if status.is_success() || status.is_redirection() => {
+                        Ok(format!("{endpoint} answered {status}"))
+                    }
+                    Ok(status) => Err(format!("{endpoint} answered {status}")),
+                    Err(error) => Err(format!("{endpoint}: {error}")),
+                }
+            }
+            Probe::Tcp(endpoint) => match TcpStream::connect(endpoint.to_string()).await {
+                Ok(_) => Ok(format!("{endpoint} takes connections")),
+                Err(error) => Err(format!("{endpoint}: {error}")),
+            },
+        }
+    });
+    outcome.await.unwrap_or_else(|_| Err(format!("no result within {:?}", check.timeout)))
+}
+
+/// A command in a process group of its own, all of which is killed when this is dropped.
+struct Group {
+    child: Child,
+    id: Option<Pid>,
+}
+
+impl Group {
+    fn spawn(argv: &[String], member: MemberId, output: io::PipeWriter) -> io::Result<Self> {
+        let mut command = Command::new(check_command(WHAT, argv).map_err(io::Error::other)?);
+        command.args(&argv[1..]).env("HUSTINGS_ID", member.to_string());
+        for secret in WITHHELD {
+            command.env_remove(secret);
+        }
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let child = command.process_group(0).spawn()?;
+        let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        Ok(Self { child, id })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            let _ = kill_process_group(id, Signal::KILL);
+        }
+    }
+}
+
+async fn command(argv: &[String], id: MemberId) -> io::Result<Outcome> {
+    let (reader, writer) = io::pipe()?;
+    let argv = argv.to_vec();
+    // Starting a program reads the disk, which may hang.
+    let mut group = tokio::task::spawn_blocking(move || Group::spawn(&argv, id, writer)).await??;
+    let output = pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?;
+    let mut excerpt = Vec::new();
+    let status = loop {
+        tokio::select! {
+            biased;
+            Ok(()) = read_some(&output, &mut excerpt) => {}
+            status = group.child.wait() => break status?,
+        }
+    };
+    let mut words = format!("{status} {}", String::from_utf8_lossy(&excerpt));
+    words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+    Ok(if status.success() { Ok(status.to_string()) } else { Err(words) })
+}
+
+/// Keeps the start of the output, and throws the rest away so that the command is not held up.
+async fn read_some(output: &pipe::Receiver, excerpt: &mut Vec<u8>) -> io::Result<()> {
+    let mut buffer = vec![0; 4096];
+    tokio::task::consume_budget().await;
+    output.readable().await?;
+    match output.try_read(&mut buffer) {
+        Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+        Ok(count) => excerpt.extend(&buffer[..count.min(EXCERPT - excerpt.len())]),
+        Err(_) => {}
+    }
+    Ok(())
+}

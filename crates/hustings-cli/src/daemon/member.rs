@@ -1,0 +1,108 @@
+//! What the parts of a running member share.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use hustings::Elector;
+use hustings_api::{Gate, LabState, LabTiming, Lead, Standing, View};
+use hustings_core::Instant;
+use tokio::sync::watch;
+
+use super::Setup;
+use super::journal::Tally;
+use crate::api::Hub;
+
+/// How long the protocol's thread is given to answer.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Member {
+    pub elector: Elector,
+    pub hub: Hub,
+    /// Whether it runs with `--lab`.
+    pub lab: bool,
+    pub(super) setups: watch::Sender<Arc<Setup>>,
+    gate: Mutex<Gate>,
+    tally: Mutex<Tally>,
+    clock: String,
+    latest_view: tokio::sync::Mutex<Option<Arc<View>>>,
+}
+
+impl Member {
+    pub(super) fn new(elector: Elector, setup: Setup, lab: bool) -> io::Result<Self> {
+        let clock = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        Ok(Self {
+            elector,
+            hub: Hub::default(),
+            lab,
+            gate: Mutex::new(Gate::new(setup.id)?),
+            setups: watch::Sender::new(Arc::new(setup)),
+            tally: Mutex::default(),
+            clock: clock.trim().to_owned(),
+            latest_view: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// The settings in use.
+    pub fn setup(&self) -> Arc<Setup> {
+        self.setups.borrow().clone()
+    }
+
+    pub fn gate(&self) -> MutexGuard<'_, Gate> {
+        self.gate.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether it leads at this instant. The protocol's thread is not asked.
+    pub fn standing(&self) -> Standing {
+        let term = self.elector.leadership();
+        let addresses = self.setup().addresses.clone();
+        Standing { id: self.elector.id(), addresses, leading: term.is_some(), term }
+    }
+
+    /// The status, from no earlier than this call.
+    ///
+    /// Callers that wait together share one answer, so the protocol's thread has at most one
+    /// question at a time however many clients ask.
+    pub async fn view(&self) -> Result<Arc<View>, hustings::Error> {
+        let asked = hustings::now();
+        patiently(async {
+            let mut latest = self.latest_view.lock().await;
+            if let Some(view) = latest.as_ref().filter(|view| view.now_ns >= asked) {
+                return Ok(view.clone());
+            }
+            let now = hustings::now();
+            let status = self.elector.status().await?;
+            Ok(latest.insert(Arc::new(self.complete(status, now))).clone())
+        })
+        .await
+    }
+
+    fn complete(&self, status: hustings::Status, now_ns: Instant) -> View {
+        let lab = self.lab.then(|| LabState {
+            cut_in: status.cut.from.clone(),
+            cut_out: status.cut.to.clone(),
+            timing: if status.textbook { LabTiming::Classroom } else { LabTiming::File },
+        });
+        View {
+            status,
+            addresses: self.setup().addresses.clone(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            clock: self.clock.clone(),
+            now_ns,
+            lead: self.elector.tenure().map(|lead| Lead { term: lead.term, until_ns: lead.until }),
+            warnings: self.tally().warnings(),
+            lab,
+        }
+    }
+}
+
+/// Waits for an answer of the protocol's thread, but not for ever.
+pub async fn patiently<T>(
+    reply: impl IntoFuture<Output = Result<T, hustings::Error>>,
+) -> Result<T, hustings::Error> {
+    tokio::time::timeout(PATIENCE, reply).await.unwrap_or(Err(hustings::Error::Busy))
+}

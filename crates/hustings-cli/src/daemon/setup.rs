@@ -1,0 +1,105 @@
+//! Everything that a member takes from its file, checked before any of it is used.
+
+use std::ffi::OsString;
+
+use hustings::Config;
+use hustings_core::{Key, MemberId};
+use hustings_warden::{Fence, FenceAction, FloatingIp, Hooks, Plan, Watchdog};
+
+use super::{Options, health};
+use crate::api::Doors;
+use crate::failure::Usage;
+use crate::target;
+
+/// One member's settings, keys and duties.
+pub struct Setup {
+    pub id: MemberId,
+    pub config: Config,
+    pub keys: Vec<Key>,
+    pub plan: Plan,
+    pub doors: Doors,
+    /// Its addresses, as its answers give them.
+    pub addresses: Vec<String>,
+}
+
+/// Checks what a file refers to, with no side effect and no need of privilege.
+pub fn examine(
+    config: &Config,
+    id: MemberId,
+    command: &[OsString],
+) -> anyhow::Result<(Vec<Key>, Plan)> {
+    let keys = match config.keys() {
+        // With an arbiter the key serves the API alone, which can then do without.
+        Err(_) if config.arbiter.is_some() => Vec::new(),
+        keys => keys?.all().cloned().collect(),
+    };
+    let plan = plan(config, id, command);
+    plan.check()?;
+    health::check_program(config)?;
+    Ok((keys, plan))
+}
+
+impl Setup {
+    /// Reads the file. A member that is `running` keeps its id, and also its addresses if it is
+    /// no longer listed.
+    pub(super) fn load(options: &Options, running: Option<&Self>) -> anyhow::Result<Self> {
+        let Options { target, priority, command, .. } = options;
+        let mut config = target.file.load()?;
+        let id = running.map_or_else(|| config.identify(target.id), |setup| Ok(setup.id))?;
+        if config.arbiter.is_some() {
+            config.contend(id, priority.unwrap_or_default());
+        } else if priority.is_some() {
+            return Err(
+                Usage("--priority is for an arbiter; set `priority` in the file".into()).into()
+            );
+        }
+        let (keys, plan) = examine(&config, id, command)?;
+        plan.check_privileges()?;
+        let (doors, addresses) = match (config.member(id), running) {
+            (Some(own), _) => {
+                let api = target.api.as_ref().unwrap_or(&own.api);
+                (Doors::new(api, &own.addresses)?, target::addresses(&config, id))
+            }
+            (None, Some(running)) => (running.doors.clone(), running.addresses.clone()),
+            (None, None) => anyhow::bail!("there is no member {id}"),
+        };
+        Ok(Self { id, config, keys, plan, doors, addresses })
+    }
+}
+
+/// The duties that a file gives a member.
+pub(super) fn plan(config: &Config, id: MemberId, command: &[OsString]) -> Plan {
+    let mut plan = Plan::new(id, config.state_dir.join(id.to_string()).join("warden.lock"));
+    plan.job = (!command.is_empty()).then(|| command.to_vec());
+    (plan.grace, plan.drain) = (config.timing.grace, config.drain);
+    let hustings::Hooks { promote, demote, promote_timeout, demote_timeout } = config.hooks.clone();
+    plan.hooks = Hooks { promote, demote, promote_timeout, demote_timeout };
+    let floating_ip = |hustings::FloatingIp { address, prefix, interface }| FloatingIp {
+        address,
+        prefix,
+        interface,
+    };
+    plan.floating_ips = config.floating_ips.iter().cloned().map(floating_ip).collect();
+    plan.fences = config.fences.iter().map(|entry| fence(config, entry.clone())).collect();
+    plan.watchdog =
+        config.watchdog.clone().map(|w| Watchdog { device: w.device, timeout: w.timeout });
+    plan
+}
+
+fn fence(config: &Config, fence: hustings::Fence) -> Fence {
+    let address = config.member(fence.member).and_then(|member| member.addresses.first());
+    Fence {
+        member: fence.member,
+        host: address.map(|address| address.endpoint().host.to_string()).unwrap_or_default(),
+        agent: fence.agent,
+        options: fence.options.into_iter().collect(),
+        secret_files: fence.option_files.into_iter().collect(),
+        action: match fence.action {
+            hustings::FenceAction::Off => FenceAction::Off,
+            hustings::FenceAction::Reboot => FenceAction::Reboot,
+        },
+        timeout: fence.timeout,
+        retries: fence.retries,
+        monitor: fence.monitor,
+    }
+}
