@@ -43,7 +43,9 @@ fn a_clone_of_the_leader_never_acts_and_is_reported() {
     command.current_dir(&copy).args(["run", "--id", "3", "--"]);
     let _clone =
         Process::spawn(command.args(Job::default().argv(cluster.recording())), &copy.join("out"));
-    wait_until("the clash is reported", || (1..=2).any(|id| cluster.log(id).contains("same id")));
+    wait_until("the clash is reported", || {
+        (1..=2).any(|id| cluster.log(id).contains("claim to be member 3"))
+    });
     cluster.assert_job_stays(&job, 4 * LEASE);
 
     // Answers go to the configured address, so the clone cannot win even when it is the only 3.
