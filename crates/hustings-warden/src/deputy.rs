@@ -1,19 +1,21 @@
-//! A fork that removes the addresses and demotes if the warden dies on duty, with or without the
-//! node. The job's shepherd does the same for the job.
+//! A fork that removes the addresses and demotes if the warden dies or freezes on duty, whatever
+//! has become of the node. The job's shepherd does the same for the job.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use hustings_core::{Cause, Term};
 use hustings_sys::process::{set_title, socket_pair};
-use rustix::net::{RecvFlags, recv};
-use rustix::process::{Pid, Signal};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SendFlags, recv, send};
+use rustix::process::{Pid, Signal, getpid, getppid, kill_process};
 
 use crate::Plan;
 use crate::duty::{Addresses, Hook, Reason};
 use crate::keeper::Outbox;
 use crate::slate::Slate;
 use crate::tree::{Holdings, Nursery};
+use crate::vigil::Vigil;
 use crate::wait::{Interest, Sleeper, now};
 
 #[derive(Debug)]
@@ -50,11 +52,13 @@ impl Deputy {
         }
         let (line, far_line) = socket_pair()?;
         let (slate, absence) = (nursery.slate.clone(), self.absence.as_fd());
+        let warden = getpid();
         let fork = nursery.fork(&[far_line.as_raw_fd(), absence.as_raw_fd()], |holdings| {
             let Holdings { lock, presence } = holdings;
             drop(presence);
             set_title(c"duty-deputy");
             let _ = hustings_sys::make_prompt();
+            let _ = stand_by(warden, far_line.as_fd(), &slate);
             wait_for_close(far_line.as_fd());
             if let Some(term) = slate.on_duty() {
                 let _ = stand_in(&plan, term, slate, absence);
@@ -66,6 +70,13 @@ impl Deputy {
         Ok(())
     }
 
+    /// Has it look at the slate, which it ignores while there is no leadership.
+    pub fn alert(&self) {
+        if let Some((_, line, _)) = &self.fork {
+            let _ = send(line, &[0], SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+        }
+    }
+
     pub fn dismiss(&mut self, nursery: &Nursery) {
         if let Some((fork, _line, _)) = self.fork.take() {
             nursery.signal(fork, Signal::KILL);
@@ -73,8 +84,25 @@ impl Deputy {
     }
 }
 
+/// Returns once the warden has died, or has frozen and been killed.
+fn stand_by(warden: Pid, line: BorrowedFd<'_>, slate: &Slate) -> io::Result<()> {
+    let (mut sleeper, mut vigil) = (Sleeper::new()?, Vigil::default());
+    while recv(line, &mut [0], RecvFlags::DONTWAIT) != Ok((0, 0)) {
+        let mut interest = Interest::new();
+        interest.readable(line);
+        if slate.on_duty().is_some() {
+            if vigil.finds_frozen(slate, true, now()) && getppid() == Some(warden) {
+                return Ok(kill_process(warden, Signal::KILL)?);
+            }
+            interest.at(vigil.look_at(slate, true));
+        }
+        sleeper.sleep(interest);
+    }
+    Ok(())
+}
+
 fn wait_for_close(socket: BorrowedFd<'_>) {
-    while recv(socket, &mut [0], RecvFlags::empty()) == Err(rustix::io::Errno::INTR) {}
+    while matches!(recv(socket, &mut [0], RecvFlags::empty()), Ok((1, _)) | Err(Errno::INTR)) {}
 }
 
 fn stand_in(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> io::Result<()> {

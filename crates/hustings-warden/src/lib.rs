@@ -5,7 +5,7 @@
 //! └─ warden            `main`: carries out orders, keeps the addresses and the watchdog
 //!    ├─ shepherd       one for each job, hook and fence agent: ends its whole tree on time
 //!    │  └─ the job
-//!    └─ deputy         removes the addresses and demotes if the warden dies
+//!    └─ deputy         removes the addresses and demotes if the warden dies or freezes
 //! ```
 //!
 //! Shepherds and the deputy are forks of the warden that cost a few pages each.
@@ -19,6 +19,7 @@ mod node;
 mod plan;
 mod slate;
 mod tree;
+mod vigil;
 mod wait;
 mod will;
 

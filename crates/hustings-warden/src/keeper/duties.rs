@@ -105,6 +105,7 @@ impl Duties {
         if let Err(reason) = self.raise(term) {
             self.fail(reason);
         }
+        self.deputy.alert();
     }
 
     fn raise(&mut self, term: Term) -> Result<(), String> {

@@ -15,7 +15,7 @@ use crate::Plan;
 use crate::wait::{AT_ONCE, Interest, now};
 
 /// From the job's `kill_at` to the start of demote, and from demote's limit to its death.
-const HOOK_MARGIN: Duration = Duration::from_millis(50);
+const HOOK_MARGIN: Duration = Duration::from_millis(100);
 /// How often an obstacle is looked at again.
 const RECHECK: Duration = Duration::from_millis(500);
 /// Long enough for an order that was given under the old overrun to arrive and be refused.

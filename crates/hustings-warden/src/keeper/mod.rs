@@ -28,6 +28,9 @@ use lifeline::Lifeline;
 /// The warden wakes this often at least, which shows the node that it is not frozen.
 const PULSE: Duration = Duration::from_secs(2);
 
+/// A turn of the loop, with its forks and netlink requests, may take this long on a busy host.
+const WORKING: Duration = Duration::from_millis(200);
+
 /// The whole life of the warden's process. Call it before any thread is started.
 #[must_use]
 pub fn main() -> ExitCode {
@@ -74,6 +77,7 @@ impl Keeper {
     fn run(mut self) -> io::Result<()> {
         let mut sleeper = Sleeper::new()?;
         loop {
+            self.duties.nursery.slate.set_due(now() + WORKING);
             self.duties.nursery.reap();
             self.listen()?;
             self.duties.advance();

@@ -14,6 +14,7 @@ pub use process::{DESCRIPTORS_VARIABLE, WITHHELD, this_program};
 
 use crate::channel::ToWarden;
 use crate::slate::Slate;
+use crate::vigil::Vigil;
 use crate::wait::{AT_ONCE, now};
 use crate::{Plan, PlanError};
 use process::{Process, Reaper, hold_lifeline};
@@ -58,8 +59,7 @@ pub struct Warden {
     process: Option<Process>,
     reaper: Reaper,
     start_at: Instant,
-    /// The wake-up that the warden has missed, and when to look once more.
-    missed: Option<(Instant, Instant)>,
+    vigil: Vigil,
     fitness: Fitness,
     owed: Option<Owed>,
     quitting: bool,
@@ -100,7 +100,7 @@ impl Warden {
             process: None,
             reaper: Reaper::default(),
             start_at: AT_ONCE,
-            missed: None,
+            vigil: Vigil::default(),
             fitness: Fitness::Unfit { idle: false },
             owed: None,
             quitting: false,
@@ -159,11 +159,10 @@ impl Warden {
     /// Call [`Self::poll`] at this instant too.
     #[must_use]
     pub fn next_wake(&self) -> Option<Instant> {
-        Some(match (&self.process, self.missed) {
+        Some(match self.process {
             _ if !self.news.is_empty() => AT_ONCE,
-            (None, _) => self.start_at,
-            (Some(_), Some((_, look_at))) => look_at,
-            (Some(_), None) => self.late_at(),
+            None => self.start_at,
+            Some(_) => self.vigil.look_at(&self.slate, self.is_on_duty()),
         })
     }
 

@@ -11,14 +11,9 @@ use hustings_core::{Cause, DutyEvent, Instant, Report};
 use super::process::Process;
 use super::{Fitness, News, Warden};
 use crate::channel::{ToNode, ToWarden};
+use crate::vigil::{PATIENCE, Vigil};
 use crate::wait::{Interest, Sleeper, now};
 
-/// A warden that is this late is frozen. The job's shepherd keeps the deadline meanwhile.
-const PATIENCE: Duration = Duration::from_secs(1);
-/// The same, once the duties should be stopping.
-const SHORT_PATIENCE: Duration = Duration::from_millis(50);
-/// If the whole host was frozen, the warden needs a moment to show that it has thawed too.
-const SECOND_LOOK: Duration = Duration::from_millis(20);
 const TIME_TO_START: Duration = Duration::from_secs(2);
 const BETWEEN_STARTS: Duration = Duration::from_millis(200);
 /// Wardens that hang in the kernel cannot be killed. No more are started beside this many.
@@ -89,7 +84,7 @@ impl Warden {
 
     fn lose(&mut self, reason: &str) {
         self.reaper.wardens.extend(self.process.take().map(Process::kill));
-        self.missed = None;
+        self.vigil = Vigil::default();
         self.news.push_back(News::Event(DutyEvent::WardenLost { reason: reason.to_owned() }));
         let idle = self.owed.is_none() && self.fitness != Fitness::Unfit { idle: false };
         self.fitness = Fitness::Unfit { idle };
@@ -104,28 +99,16 @@ impl Warden {
         }
     }
 
-    /// When the warden counts as frozen, unless it wakes first.
-    pub(super) fn late_at(&self) -> Instant {
-        let due = self.slate.due();
-        match self.owed {
-            Some(owed) if !owed.orphaned => {
-                self.slate.deadline().stop_at.clamp(due + SHORT_PATIENCE, due + PATIENCE)
-            }
-            _ => due + PATIENCE,
-        }
+    /// Whether the present warden has a leadership.
+    pub(super) fn is_on_duty(&self) -> bool {
+        self.owed.is_some_and(|owed| !owed.orphaned)
     }
 
     pub(super) fn supervise(&mut self, now: Instant) {
         self.reaper.reap();
         if self.process.is_some() {
-            let due = self.slate.due();
-            match self.missed {
-                _ if now < self.late_at() => self.missed = None,
-                Some((missed, look_at)) if missed == due && now >= look_at => {
-                    self.lose("froze, and was killed");
-                }
-                Some((missed, _)) if missed == due => {}
-                _ => self.missed = Some((due, now + SECOND_LOOK)),
+            if self.vigil.finds_frozen(&self.slate, self.is_on_duty(), now) {
+                self.lose("froze, and was killed");
             }
         } else if now >= self.start_at
             && !self.quitting

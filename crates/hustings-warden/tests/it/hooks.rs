@@ -120,6 +120,16 @@ fn a_service_that_promote_starts_is_left_for_demote_to_stop() {
 }
 
 #[test]
+fn the_deputy_keeps_the_deadline_for_a_frozen_warden_with_no_help_from_the_node() {
+    let folder = Folder::new();
+    let mut rig = Rig::leading(plan(&folder, "true", NOTE));
+    parent(&parent(&folder.wait_for_pid("pid"))).signal(Signal::STOP);
+    wait_until("demote runs", || folder.read("log") == "1 0 startup\njob\n1 7 warden_lost\n");
+    rig.expect_stopping(Cause::WardenLost);
+    rig.expect(&GONE);
+}
+
+#[test]
 fn the_deputy_demotes_for_a_dead_warden_with_no_help_from_the_node() {
     let folder = Folder::new();
     let mut rig = Rig::leading(plan(&folder, "true", NOTE));
