@@ -21,7 +21,7 @@ impl Config {
     /// ```
     /// use hustings::{Config, Keys, Member, MemberId};
     ///
-    /// let members = vec![Member::new(1, "192.0.2.251")?, Member::new(2, "127.0.0.1")?];
+    /// let members = vec![Member::new(1, "203.0.113.1")?, Member::new(2, "127.0.0.1")?];
     /// assert_eq!(Config::new(members, Keys::generate()?).identify(None)?, MemberId(2));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

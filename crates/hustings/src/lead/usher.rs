@@ -69,7 +69,7 @@ impl Usher {
             drain: config.drain,
             news: VecDeque::new(),
             duty: None,
-            ready: Some(false),
+            ready: None,
             unwanted_at: None,
         }
     }
