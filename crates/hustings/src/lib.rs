@@ -1,4 +1,39 @@
 //! Leader election with a majority lease and a fencing term, with no server to run.
+//!
+//! Each copy of a program starts an [`Elector`] from the same [`Config`]. One at a time is given a
+//! [`Lead`], and works while it holds it:
+//!
+//! ```no_run
+//! use hustings::{Config, Elector};
+//! # async fn send_invoices(_: hustings::Term) {}
+//!
+//! # async fn example() -> Result<(), hustings::Error> {
+//! let config = Config::load("hustings.toml")?;
+//! let id = config.identify(None)?;
+//! let elector = Elector::start(config, id)?;
+//! loop {
+//!     let lead = elector.lead().await?;
+//!     lead.run(send_invoices(lead.term())).await;
+//! }
+//! # }
+//! ```
+//!
+//! The member has its own threads, so this works on any async runtime. With none, use
+//! [`Elector::lead_blocking`] and [`Lead::sleep`]. [`testing::Cluster`] runs members in memory for
+//! your own tests.
+//!
+//! # What stops your work
+//!
+//! Only your program does. On a planned stop, no other member leads until the [`Lead`] is dropped.
+//! When the lease is being lost, the lead ends `grace` before the lease does, and a thread that is
+//! frozen or does not look can overlap its successor. Send [`Lead::term`] with each write, and have
+//! the store refuse a term below the highest that it has seen. `hustings run`, which is built on
+//! this crate and joins the same clusters, adds a second process that kills the work in time.
+//!
+//! # Features
+//!
+//! By default there is no async runtime, HTTP or TLS. `http` adds a client for members with
+//! `http://` addresses.
 
 mod builder;
 mod config;

@@ -97,11 +97,11 @@ fn a_leader_keeps_its_lease_through_junk_and_replays() {
         .push(recorder.local_addr().unwrap().to_string().parse().unwrap());
     let _one = site.start(1);
     let (held, mut events) = (lead(&two), two.events());
-    let mut recorded = [0; 1500];
+    let mut buffer = [0; 1500];
     recorder.set_nonblocking(true).unwrap();
-    let length = std::iter::from_fn(|| recorder.recv(&mut recorded).ok()).last().unwrap();
+    let length = std::iter::from_fn(|| recorder.recv(&mut buffer).ok()).last().unwrap();
 
-    let packets: [&[u8]; 4] = [&recorded[..length], &[1; 1200], &[], &[0xff; 1400]];
+    let packets: [&[u8]; 4] = [&buffer[..length], &[1; 1200], &[], &[0xff; 1400]];
     let end = hustings::now() + LEASE * 3;
     let mut flood = packets.iter().cycle().take(3_000_000).take_while(|_| hustings::now() < end);
     flood.try_for_each(|packet| recorder.send_to(packet, site.address(2)).map(drop)).unwrap();
