@@ -159,7 +159,7 @@ fn a_job_that_vanished_is_a_failed_duty_until_it_is_back() {
 fn a_warden_that_dies_or_freezes_is_replaced_once_its_job_is_gone() {
     for signal in [Signal::KILL, Signal::STOP] {
         let folder = Folder::new();
-        let mut rig = Rig::leading(folder.plan_with_job(ESCAPING));
+        let mut rig = Rig::leading(Plan { drain: MOMENT, ..folder.plan_with_job(ESCAPING) });
         let (job, stray) = (folder.wait_for_pid("pid"), folder.wait_for_pid("stray"));
         let warden = parent(&parent(&job));
         warden.signal(signal);

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use testkit::{Pid, holds_for, wait_for};
 
 pub const TERM: Term = Term(7);
-pub const LONG: Duration = Duration::from_secs(600);
+pub const LONG: Duration = Duration::from_mins(10);
 pub const MOMENT: Duration = Duration::from_millis(300);
 pub const GONE: Report = Report::Gone { term: TERM, clean: true };
 

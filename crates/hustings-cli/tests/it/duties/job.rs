@@ -1,0 +1,276 @@
+//! Whatever dies or freezes, the job's whole tree is gone before the next job starts (R6).
+//!
+//! Dropping a cluster checks that no two jobs overlapped.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+use testkit::{Cluster, Job, Part, Pid, Run, Signal, has_hosts, has_root, has_tools, now, require};
+use testkit::{run, wait_for, wait_until};
+
+use super::{BINARY, LEASE, read, settle};
+
+/// The hardest to stop: its children leave its session, and all ignore SIGTERM.
+fn unruly() -> Job {
+    Job::default().forks(3).setsid().ignores_term()
+}
+
+/// Has every member run as `nobody`, with these further options to `setpriv`. That user may not
+/// be able to reach the build, so the programs are copied to the folder that is returned.
+pub fn unprivileged(job: &Job, options: &[&str]) -> (Cluster, TempDir) {
+    let programs = TempDir::new().unwrap();
+    let copy = |from: &str| {
+        run(Command::new("cp").arg(from).arg(programs.path()), "").assert_success();
+        programs.path().join(Path::new(from).file_name().unwrap()).display().to_string()
+    };
+    let mut cluster = Cluster::on_loopback(copy(BINARY), 3);
+    let mut argv = job.argv(cluster.recording());
+    argv[0] = copy(&argv[0]);
+    cluster.job_command(&argv);
+    let hand_over = ["sh", "-c", "chown -R 65534 . && exec \"$@\"", "sh"];
+    let nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
+    for id in cluster.ids() {
+        cluster.wrap(id, &[&hand_over[..], &nobody, options].concat());
+    }
+    fs::set_permissions(programs.path(), Permissions::from_mode(0o755)).unwrap();
+    run(Command::new("chown").args(["-R", "65534:65534"]).arg(cluster.dir()), "").assert_success();
+    (cluster, programs)
+}
+
+/// Waits for all four processes of the unruly job.
+fn tree(cluster: &Cluster, id: u32) -> Vec<Pid> {
+    wait_for("the job has forked", || {
+        Some(cluster.pids(id, Part::Job)).filter(|all| all.len() == 4)
+    })
+}
+
+#[track_caller]
+fn assert_replaced(cluster: &Cluster, job: &Run, tree: &[Pid]) -> Run {
+    let next = cluster.wait_for_job_after(job);
+    assert!(!tree.iter().any(Pid::is_alive), "a descendant outlived the start of the next job");
+    next
+}
+
+/// Each fault, as the user who runs the tests and as one with no privileges.
+macro_rules! for_both_users {
+    ($($fault:ident),+ $(,)?) => {$(
+        mod $fault {
+            use super::*;
+
+            fn suffer(mut cluster: Cluster) {
+                let job = settle(cluster.set("drain = '300ms'"));
+                let tree = tree(&cluster, 3);
+                super::$fault(&mut cluster, &job, &tree);
+            }
+
+            #[test]
+            fn as_this_user() {
+                let mut cluster = Cluster::on_loopback(BINARY, 3);
+                cluster.job(&unruly());
+                suffer(cluster);
+            }
+
+            #[test]
+            fn as_nobody() {
+                require!(has_root(), has_tools(&["setpriv"]));
+                let (cluster, _programs) = unprivileged(&unruly(), &[]);
+                suffer(cluster);
+            }
+        }
+    )+};
+}
+
+for_both_users!(
+    the_node_dies,
+    the_node_freezes,
+    the_warden_dies,
+    the_warden_freezes,
+    both_freeze,
+    both_die,
+    every_process_of_ours_dies,
+    the_warden_freezes_and_the_node_dies,
+    the_first_process_of_the_job_dies,
+);
+
+fn the_node_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    cluster.kill(3);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    assert!(cluster.recording().reread(job).asked_to_stop.is_some());
+    cluster.wait_until_gone(3);
+}
+
+fn the_node_freezes(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    cluster.freeze(3, Part::Node);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    assert!(cluster.recording().reread(job).asked_to_stop.is_some());
+}
+
+fn the_warden_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    assert_recovers_from(cluster, Signal::KILL, job, tree);
+}
+
+fn the_warden_freezes(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    assert_recovers_from(cluster, Signal::STOP, job, tree);
+}
+
+fn assert_recovers_from(cluster: &mut Cluster, signal: Signal, job: &Run, tree: &[Pid]) {
+    let warden = cluster.pids(3, Part::Warden).remove(0);
+    warden.signal(signal);
+    let next = assert_replaced(cluster, job, tree);
+    cluster.wait_for_log(3, "starting another");
+    assert!(!warden.is_alive());
+    // The new warden works: the member leads again.
+    cluster.stop(next.host);
+    assert_eq!(cluster.wait_for_job_on(3).host, 3);
+}
+
+fn both_freeze(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    cluster.freeze(3, Part::Both);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+}
+
+fn both_die(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    kill_at_once(&cluster.pids(3, Part::Both));
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    cluster.wait_until_gone(3);
+}
+
+fn every_process_of_ours_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    let mut ours = cluster.pids(3, Part::All);
+    ours.retain(|process| process.name() != Job::NAME);
+    let shepherd = ours.iter().find(|process| process.name() == "duty-shepherd").unwrap();
+    let is_socket = |fd: &String| {
+        let target = fs::read_link(format!("/proc/{}/fd/{fd}", shepherd.number()));
+        target.is_ok_and(|target| target.to_string_lossy().starts_with("socket:"))
+    };
+    wait_until("it has a pair of sockets for each of the four groups", || {
+        shepherd.list("fd").into_iter().filter(is_socket).count() >= 10
+    });
+    kill_at_once(&ours);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+}
+
+/// None of them gets to react to the death of another. The youngest goes first, because the kernel
+/// wakes a stopped process group whose parent dies.
+pub fn kill_at_once(processes: &[Pid]) {
+    for signal in [Signal::STOP, Signal::KILL] {
+        processes.iter().rev().for_each(|process| process.signal(signal));
+    }
+}
+
+fn the_warden_freezes_and_the_node_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    cluster.freeze(3, Part::Warden);
+    cluster.kill(3);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+}
+
+fn the_first_process_of_the_job_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    tree[0].signal(Signal::KILL);
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    wait_until("the member follows", || cluster.follows(3, 2));
+}
+
+#[test]
+fn no_descendant_outlives_a_lost_majority() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let job = settle(cluster.job(&unruly()));
+    let tree = tree(&cluster, 3);
+    cluster.lan().isolate(3);
+    assert_eq!(assert_replaced(&cluster, &job, &tree).host, 2);
+}
+
+#[test]
+fn no_signal_to_the_node_leaves_a_descendant_behind() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    settle(cluster.job(&unruly()).set("drain = '300ms'\npreempt = 'never'"));
+    for signal in [Signal::TERM, Signal::INT, Signal::QUIT, Signal::ABORT, Signal::KILL] {
+        let job = cluster.recording().latest().unwrap();
+        let tree = tree(&cluster, job.host);
+        cluster.signal(job.host, Part::Node, signal);
+        let next = assert_replaced(&cluster, &job, &tree);
+        cluster.wait_until_gone(job.host);
+        cluster.start(job.host);
+        cluster.wait_until_settled(next.host);
+    }
+}
+
+#[test]
+fn sigterm_to_every_process_is_an_orderly_stop() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let job = settle(cluster.job(&Job::default().stops_in(LEASE / 2)));
+    cluster.signal(3, Part::All, Signal::TERM);
+    assert!(cluster.wait_for_exit(3).success());
+    assert_eq!(cluster.wait_for_job_after(&job).host, 2);
+    assert!(cluster.log(3).contains("the job exited with status 0"));
+    cluster.wait_until_gone(3);
+}
+
+#[test]
+fn a_slow_job_drains_under_a_renewed_lease_but_is_killed_in_time_without_one() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let first = settle(cluster.job(&Job::default().stops_in(LEASE * 3)).set("preempt = 'never'"));
+    let asked = now();
+    cluster.stop(3);
+    let second = cluster.wait_for_job_after(&first);
+    assert!(second.first >= asked + LEASE * 3);
+
+    cluster.start(3);
+    cluster.wait_until_settled(2);
+    cluster.lan().isolate(2);
+    assert_eq!(cluster.wait_for_job_after(&second).host, 3);
+    cluster.wait_for_log(2, "the job ran out of time and was killed");
+}
+
+#[test]
+fn a_long_grace_is_honoured_and_waited_out() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let job = settle(cluster.job(&Job::default().stops_in(LEASE * 2)).set("grace = '3s'"));
+    cluster.lan().isolate(3);
+    assert_eq!(cluster.wait_for_job_after(&job).host, 2);
+    cluster.wait_for_log(3, "the job exited with status 0");
+}
+
+#[test]
+fn a_lost_will_is_sent_again() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let job = settle(cluster.set("lease = '5s'"));
+    // Only the will comes from another port. Its first two copies to each member are dropped.
+    cluster.host(3).nft(
+        "table inet will { chain out { type filter hook output priority 0
+            udp dport 7400 udp sport != 7400 numgen inc mod 100 < 4 counter drop; }; }",
+    );
+    let killed = now();
+    cluster.kill(3);
+    let next = cluster.wait_for_job_after(&job);
+    assert!(next.first < killed + LEASE * 4, "the lease had to run out");
+    assert!(cluster.host(3).sh("nft list table inet will").stdout.contains("packets 4 "));
+}
+
+#[test]
+fn a_restarted_member_waits_for_its_old_job() {
+    let mut cluster = Cluster::on_loopback(BINARY, 1);
+    let job = settle(cluster.job(&Job::default().stops_in(LEASE * 3)).set("grace = '10s'"));
+    cluster.kill(1);
+    cluster.start(1);
+    cluster.wait_for_job_after(&job);
+    assert!(cluster.log(1).contains("waiting for an earlier warden"));
+}
+
+#[test]
+fn the_job_has_the_users_folder_and_environment_but_no_secret() {
+    let mut cluster = Cluster::on_loopback(BINARY, 1);
+    let key = cluster.key();
+    cluster.job_command(&["sh", "-c", "env > env; mv env ..; echo to-stdout; exec sleep 600"]);
+    cluster.env(1, "HUSTINGS_KEY", key.trim()).env(1, "WATCHDOG_USEC", "9").env(1, "COLOUR", "red");
+    cluster.start_all().wait_for_log(1, "to-stdout");
+    let environment = read(&cluster, "env");
+    assert!(environment.contains("COLOUR=red\n") && environment.contains("HUSTINGS_ID=1\n"));
+    assert!(!environment.contains(key.trim()) && !environment.contains("WATCHDOG_USEC"));
+}

@@ -1,0 +1,128 @@
+//! The watchdog, on the stand-in that `watchdog.c` makes. No real device is opened.
+
+use std::process::Command;
+use std::time::Duration;
+
+use testkit::{
+    Cluster, Job, Part, Pid, Process, Signal, has_root, has_tools, holds_for, now, require,
+};
+use testkit::{run, wait_for, wait_until};
+
+use super::job::unprivileged;
+use super::{BINARY, LEASE, read, settle, write};
+
+/// What the stand-in makes of the 1 s that it is asked for.
+const TIMEOUT: Duration = Duration::from_secs(3);
+
+fn with_watchdog(mut cluster: Cluster) -> Cluster {
+    let shim = cluster.dir().join("watchdog.so");
+    let mut compile = Command::new("cc");
+    compile.args(["-Wall", "-Werror", "-shared", "-fPIC", "-xc", "-", "-o"]).arg(&shim);
+    run(&mut compile, include_str!("watchdog.c")).assert_success();
+    for id in cluster.ids() {
+        write(&cluster, &format!("dog{id}"), "");
+        let device = cluster.dir().join(format!("dog{id}"));
+        run(Command::new("chmod").arg("666").arg(device), "").assert_success();
+        cluster.env(id, "LD_PRELOAD", &shim);
+    }
+    cluster.set("[watchdog]\ndevice = '{dir}/dog{id}'\ntimeout = '1s'");
+    cluster
+}
+
+fn record(cluster: &Cluster, id: u32) -> String {
+    read(cluster, &format!("dog{id}"))
+}
+
+fn is_armed(cluster: &Cluster, id: u32) -> bool {
+    record(cluster, id).trim_end_matches('\0').ends_with('A')
+}
+
+#[track_caller]
+fn assert_starves(cluster: &Cluster, id: u32) {
+    let before = record(cluster, id);
+    assert!(is_armed(cluster, id));
+    holds_for(TIMEOUT, "it is neither fed nor disarmed", || record(cluster, id) == before);
+}
+
+#[test]
+fn it_is_fed_while_leading_and_disarmed_after_a_stop_a_crash_and_a_dead_job() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    cluster.job(&Job::default().stops_in(LEASE / 2)).set("preempt = 'never'").write_file(3);
+    cluster.cli(3, &["check"]).assert_success();
+    assert_eq!(record(&cluster, 3), "", "`check` opened it");
+    settle(&mut cluster);
+    assert_eq!(record(&cluster, 2), "AV", "a follower only tries it");
+
+    for (part, signal) in
+        [(Part::Node, Signal::TERM), (Part::Node, Signal::KILL), (Part::Job, Signal::KILL)]
+    {
+        let job = cluster.recording().latest().unwrap();
+        let (id, processes) = (job.host, cluster.pids(job.host, Part::Job));
+        wait_until("it is armed and fed", || record(&cluster, id).ends_with("\0\0"));
+        cluster.signal(id, part, signal);
+        wait_until("it is disarmed", || !is_armed(&cluster, id));
+        assert!(!processes.iter().any(Pid::is_alive));
+        let next = cluster.wait_for_job_after(&job);
+        assert!(is_armed(&cluster, next.host));
+        if part == Part::Node {
+            cluster.wait_until_gone(id);
+            cluster.start(id);
+        }
+        cluster.wait_until_settled(next.host);
+    }
+}
+
+#[test]
+fn with_no_job_it_guards_the_role_and_a_new_warden_disarms_it_for_a_dead_one() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    cluster.job_command(&[""; 0]).set("preempt = 'never'").start_all().wait_until_settled(3);
+    assert!(is_armed(&cluster, 3));
+    cluster.signal(3, Part::Warden, Signal::KILL);
+    cluster.wait_until_settled(2);
+    assert!(!is_armed(&cluster, 3) && is_armed(&cluster, 2));
+    cluster.stop(2);
+    assert!(!is_armed(&cluster, 2));
+}
+
+#[test]
+fn a_successor_waits_out_twice_the_real_timeout_of_a_frozen_host() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    let job = settle(&mut cluster);
+    let frozen = now();
+    cluster.freeze(3, Part::All);
+    assert_starves(&cluster, 3);
+    assert!(cluster.wait_for_job_after(&job).first > frozen + TIMEOUT * 2);
+}
+
+#[test]
+fn a_job_that_cannot_be_killed_leaves_it_armed_and_hungry() {
+    require!(has_root(), has_tools(&["setpriv"]));
+    let may_change_user = ["--inh-caps=+setuid", "--ambient-caps=+setuid"];
+    let (cluster, _programs) = unprivileged(&Job::default(), &may_change_user);
+    let mut cluster = with_watchdog(cluster);
+    // The warden has no right to signal another user's process.
+    cluster.job_command(&["setpriv", "--reuid=65533", "sleep", "600"]);
+    cluster.set("drain = '200ms'\npreempt = 'never'").start_all().wait_until_settled(3);
+    let stuck = wait_for("the job runs", || {
+        cluster.pids(3, Part::All).into_iter().find(|process| process.name() == "sleep")
+    });
+    let _pause = Process::spawn(cluster.command(3).arg("pause"), &cluster.dir().join("pause"));
+    cluster.wait_for_log(3, "outlived SIGKILL");
+    assert_starves(&cluster, 3);
+    assert!(!cluster.leads(2));
+    stuck.signal(Signal::KILL);
+    wait_until("it is disarmed", || !is_armed(&cluster, 3));
+    cluster.wait_until_settled(2);
+}
+
+#[test]
+fn a_member_that_cannot_use_its_watchdog_does_not_lead() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    std::fs::remove_file(cluster.dir().join("dog3")).unwrap();
+    cluster.env(2, "NO_MAGIC_CLOSE", "1").start_all();
+    assert_eq!(cluster.recording().wait_for_run_after(Duration::ZERO).host, 1);
+    cluster.wait_for_log(3, "dog3 cannot be used: No such file");
+    cluster.wait_for_log(2, "it lacks magic close");
+    write(&cluster, "dog3", "");
+    cluster.wait_for_job_on(3);
+}
