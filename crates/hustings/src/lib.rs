@@ -76,6 +76,11 @@ pub use reply::Reply;
 pub use status::{LinkStatus, Packets, Status};
 pub use store::StoreError;
 
+/// Compiles and runs the examples in the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Guide;
+
 /// The time on the clock that leases use, `CLOCK_BOOTTIME`.
 #[must_use]
 #[inline]

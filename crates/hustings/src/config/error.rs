@@ -6,7 +6,8 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// A line with one of these words may hold a secret after it.
-const SECRET_WORDS: [&str; 6] = ["pass", "secret", "token", "community", "options", "key"];
+const SECRET_WORDS: [&str; 8] =
+    ["pass", "secret", "token", "key", "community", "credential", "auth", "options"];
 
 /// Settings that cannot be used. Its `Display` shows the cause, the line and the mend.
 ///

@@ -1,5 +1,6 @@
 //! The library, as a program uses it.
 
+mod docs;
 mod driver;
 mod lead;
 mod links;

@@ -96,6 +96,7 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
 fn a_mistake_is_shown_with_its_line_and_its_mend() {
     let mistakes = [
         ("lease = \"500ms\"", "leese = \"500ms\"", "did you mean `lease`?"),
+        ("key_file", "```toml\nkey_file", "pasted"),
         ("\"500ms\"", "5", "write \"5s\" or \"5ms\""),
         ("\"500ms\"", "\"5\"", "has no unit"),
         ("\"500ms\"", "500ms", "double quotes"),

@@ -78,6 +78,10 @@ fn syntax(source: &Source, error: &toml::de::Error) -> ConfigError {
         "use straight quotes, not curly ones"
     } else if line.contains('\u{a0}') {
         "replace the no-break space with a plain one"
+    } else if source.text.contains('\r') && !source.text.contains('\n') {
+        "save the file with LF or CRLF line ends, not CR alone"
+    } else if source.text.trim_start().starts_with("```") {
+        "remove the ``` lines that came with the pasted text"
     } else if error.message().contains("duplicate") {
         "set it once; each of several members, addresses or fences opens with [[double brackets]]"
     } else {
