@@ -15,7 +15,7 @@ impl Node {
         presence: &Presence,
     ) -> bool {
         let Some(peer) = self.peers.get_mut(from) else { return false };
-        let known = peer.alive().map(|last| last.boot);
+        let known = peer.alive().map(|last| (last.boot, last.phase));
         let hears_us = echo.is_some_and(|(boot, _)| boot == self.context.boot);
         let Some(news) = peer.hear(&mut self.context, serial, hears_us, presence) else {
             return false;
@@ -47,7 +47,8 @@ impl Node {
         if let Some(inquiry) = &mut self.inquiry {
             inquiry.ask_at = self.context.now;
         }
-        if known != Some(presence.boot) {
+        // A member that has begun to vote blames anyone until the leader has answered it.
+        if known != Some((presence.boot, presence.phase)) {
             self.greet(from);
         }
         true

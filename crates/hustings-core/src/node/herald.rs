@@ -65,7 +65,9 @@ impl Node {
             self.herald.idle_under = self.context.won;
         }
         let presence = self.presence();
-        if self.herald.told != Some(presence) {
+        if self.herald.told.is_none_or(|told| told.phase != presence.phase) {
+            self.herald.beat_now();
+        } else if self.herald.told != Some(presence) {
             self.herald.beat_soon(&self.context);
         }
         if !self.context.reached(self.herald.due) {
