@@ -1,6 +1,6 @@
 //! What a member says of itself and its cluster.
 
-use hustings_core::{Instant, MemberId, State, Status, Term};
+use hustings_core::{Instant, MemberId, MemberStatus, State, Status, Term};
 use serde::de::value;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ pub struct View {
     pub version: String,
     /// Names the boot of its host. Members with the same name here share one clock.
     pub clock: String,
+    /// When its process started, on that clock. Records are numbered from then.
+    pub started_ns: Instant,
     /// The time on that clock.
     pub now_ns: Instant,
     /// Its leadership, if it leads and its duties are up.
@@ -24,6 +26,20 @@ pub struct View {
     pub warnings: Vec<String>,
     /// The switches of a member that runs with `--lab`.
     pub lab: Option<LabState>,
+}
+
+impl View {
+    /// The entry of the member that reports.
+    #[must_use]
+    pub fn own(&self) -> Option<&MemberStatus> {
+        self.status.members.iter().find(|member| member.id == self.status.id)
+    }
+
+    /// How many of the voters in force have been heard lately.
+    #[must_use]
+    pub fn voters_alive(&self) -> usize {
+        self.status.members.iter().filter(|m| m.alive && self.status.voters.contains(&m.id)).count()
+    }
 }
 
 /// A member's leadership.

@@ -11,7 +11,7 @@ use hustings_api::{Beat, Frame, Record, View, beat_period, connection_limit};
 use hyper::StatusCode;
 use hyper::body::Bytes;
 use serde::Deserialize;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit, broadcast};
 
 use super::reply::{self, Refusal, Reply};
 use crate::daemon::Member;
@@ -20,6 +20,10 @@ use crate::daemon::Member;
 const BACKLOG: usize = 256;
 /// A reader that falls this many bursts of frames behind is disconnected.
 const LAG: usize = 128;
+/// The most readers of messages. Each has its own frames made, and there are many.
+const MAX_TRAFFIC_READERS: usize = 16;
+
+static TRAFFIC_PLACES: Semaphore = Semaphore::const_new(MAX_TRAFFIC_READERS);
 
 /// Where frames are handed to the readers.
 #[derive(Default)]
@@ -128,14 +132,14 @@ enum Messages {
 
 struct Reader {
     frames: broadcast::Receiver<Option<Bytes>>,
-    traffic: Option<Subscription<Traffic>>,
+    traffic: Option<(Subscription<Traffic>, SemaphorePermit<'static>)>,
     messages: Messages,
 }
 
 impl Reader {
     /// The next bytes, unless this reader has missed something.
     async fn next(&mut self) -> Option<Bytes> {
-        let Some(traffic) = &mut self.traffic else { return self.frames.recv().await.ok()? };
+        let Some((traffic, _)) = &mut self.traffic else { return self.frames.recv().await.ok()? };
         loop {
             let record = tokio::select! {
                 biased;
@@ -153,10 +157,15 @@ pub async fn subscribe(member: &Arc<Member>, wishes: Wishes) -> Result<Reply, Re
     let Wishes { backlog, messages } = wishes;
     // The rest of the connections are left to load balancers, the link and the commands.
     let limit = connection_limit() * 3 / 4;
+    let full = |limit, what| {
+        let why = format!("this member has {limit} readers of {what}, which is its limit");
+        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why)
+    };
     if member.hub.readers() >= limit {
-        let why = format!("this member has {limit} event readers, which is its limit");
-        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
+        return Err(full(limit, "events"));
     }
+    let place = (messages != Messages::None).then(|| TRAFFIC_PLACES.try_acquire()).transpose();
+    let place = place.map_err(|_| full(MAX_TRAFFIC_READERS, "messages"))?;
     let (frames, earlier) = {
         let mut state = member.hub.state();
         state.told = None;
@@ -167,7 +176,7 @@ pub async fn subscribe(member: &Arc<Member>, wishes: Wishes) -> Result<Reply, Re
         let frames = channel.subscribe();
         (frames, if backlog { state.backlog.clone() } else { VecDeque::new() })
     };
-    let traffic = (messages != Messages::None).then(|| member.elector.traffic());
+    let traffic = place.map(|place| (member.elector.traffic(), place));
     let first = Frame::Status(View::clone(&*member.view().await?).into()).encode();
     let live = stream::unfold(Reader { frames, traffic, messages }, |mut reader| async {
         Some((reader.next().await?, reader))

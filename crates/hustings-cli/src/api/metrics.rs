@@ -82,8 +82,7 @@ fn election(page: &mut Page, view: &View) {
         status.reaches_majority,
     );
     page.one("voters", "The voters in force.", status.voters.len());
-    let alive = status.members.iter().filter(|m| m.alive && status.voters.contains(&m.id));
-    page.one("voters_alive", "The voters that were heard lately.", alive.count());
+    page.one("voters_alive", "The voters that were heard lately.", view.voters_alive());
     let seconds = |ms| Duration::from_millis(ms).as_secs_f64();
     page.one("lease_seconds", "The lease in the settings.", seconds(status.lease_ms));
     let left = seconds(status.lease_left_ms.unwrap_or_default());

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use hustings_core::State;
+use hustings_core::Reason;
 use serde_json::json;
 
 use crate::output::{self, Format};
@@ -22,10 +22,10 @@ pub async fn pause(args: Args) -> anyhow::Result<ExitCode> {
     let remote = args.target.reach().await?;
     let id = remote.id();
     remote.post("/pause").await?;
-    let idle = remote.wait_for(|view| view.status.state != State::Leader).await?;
+    // A member keeps the lease, and so follows itself, until its duties are over.
+    let idle = remote.wait_for(|view| view.own().is_none_or(|own| own.follows != Some(id))).await?;
     let view = idle.with_context(|| format!("member {id} is paused, but is still stopping"))?;
-    let own = view.status.members.iter().find(|member| member.id == id);
-    if let Some(stuck @ hustings_core::Reason::Stuck) = own.and_then(|member| member.reason) {
+    if let Some(stuck @ Reason::Stuck) = view.own().and_then(|own| own.reason) {
         anyhow::bail!("member {id} is paused, but {stuck}; {}", stuck.remedy());
     }
     if !view.status.members.iter().any(|member| member.eligible) {

@@ -32,13 +32,18 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn headline(f: &mut fmt::Formatter<'_>, View { status, .. }: &View) -> fmt::Result {
-    let term = status.term;
+fn headline(f: &mut fmt::Formatter<'_>, view: &View) -> fmt::Result {
+    let (status, term) = (&view.status, view.status.term);
     match status.leader {
         _ if status.state == State::Crashed => write!(f, "{BAD}This member is crashed{BAD:#}.")?,
         Some(leader) => {
             let pinned = if status.pinned { ", by an operator's choice" } else { "" };
             write!(f, "{GOOD}Member {leader} leads{GOOD:#}, in term {term}{pinned}.")?;
+        }
+        None if view.own().is_some_and(|own| own.follows == Some(own.id)) => {
+            let doing =
+                if status.state == State::Candidate { "waits to start" } else { "is stopping" };
+            write!(f, "{WARN}This member {doing} its duties{WARN:#}, in term {term}.")?;
         }
         None => write!(f, "{BAD}No leader{BAD:#}; the last term was {term}.")?,
     }
@@ -48,8 +53,7 @@ fn headline(f: &mut fmt::Formatter<'_>, View { status, .. }: &View) -> fmt::Resu
         writeln!(f, " Seen by member {id}; an arbiter grants the lease of {lease:?}.")?;
     } else {
         writeln!(f, " Seen by member {id}; {algorithm}, lease {lease:?}.")?;
-        let up = status.members.iter().filter(|m| m.alive && status.voters.contains(&m.id)).count();
-        write!(f, "Voters: {} ({up} up)", Listed(&status.voters))?;
+        write!(f, "Voters: {} ({} up)", Listed(&status.voters), view.voters_alive())?;
         if status.voters != status.wanted_voters {
             write!(f, "; the file wants {}", Listed(&status.wanted_voters))?;
         }
@@ -90,6 +94,7 @@ fn state(view: &View, member: &MemberStatus) -> String {
     match member.follows {
         _ if !member.alive => "down".to_owned(),
         _ if view.status.leader == Some(member.id) => "leader".to_owned(),
+        Some(leader) if leader == member.id => "holds the lease".to_owned(),
         Some(leader) => format!("follows {leader}"),
         None => "up".to_owned(),
     }

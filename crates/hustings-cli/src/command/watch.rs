@@ -4,8 +4,8 @@ use std::io;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
-use hustings_api::{Frame, Plain, Record, View, story};
-use hustings_core::{Level, MemberId, Term};
+use hustings_api::{Frame, Record, View, story};
+use hustings_core::{Instant, Level, MemberId, Term};
 use serde_json::json;
 
 use crate::output::Format;
@@ -25,21 +25,23 @@ pub struct Args {
 }
 
 /// What has been said so far.
+#[derive(Default)]
 struct Watcher {
     format: Format,
     id: MemberId,
     term: Term,
     /// Whether the member's word on the leader still stands.
     synced: bool,
-    /// Records from before this time on this clock are old news.
-    shown: Option<(String, hustings_core::Instant, u64)>,
+    /// The clock and the start of the process whose records are being shown.
+    process: (String, Instant),
+    /// Until one of them has been shown, those from before this are not wanted.
+    since: Instant,
+    last_shown: Option<u64>,
 }
 
-pub async fn run(Args { target, backlog, format }: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(Args { target, mut backlog, format }: Args) -> anyhow::Result<ExitCode> {
     let mut remote = target.reach_any().await?;
-    let mut watcher =
-        Watcher { format, id: remote.id(), term: Term::default(), synced: false, shown: None };
-    let mut backlog = backlog;
+    let mut watcher = Watcher { format, id: remote.id(), ..Watcher::default() };
     loop {
         let error = watcher.follow(&remote, backlog).await?;
         watcher.lose(&error)?;
@@ -73,10 +75,10 @@ impl Watcher {
 
     fn sync(&mut self, view: &View, backlog: bool) -> io::Result<()> {
         (self.id, self.term, self.synced) = (view.status.id, view.status.term, true);
-        if !backlog {
-            self.shown = Some((view.clock.clone(), view.now_ns, 0));
-        } else if self.shown.as_ref().is_none_or(|(clock, ..)| *clock != view.clock) {
-            self.shown = Some((view.clock.clone(), hustings_core::Instant(0), 0));
+        let process = (view.clock.clone(), view.started_ns);
+        if process != self.process || !backlog {
+            let since = if backlog { Instant::default() } else { view.now_ns };
+            (self.process, self.since, self.last_shown) = (process, since, None);
         }
         let leader = view.status.leader;
         let who = leader.map_or("nobody".to_owned(), |id| id.to_string());
@@ -84,13 +86,10 @@ impl Watcher {
     }
 
     fn show(&mut self, record: &Record) -> io::Result<()> {
-        if let Some((_, at, seq)) = &mut self.shown {
-            if (record.at_ns, record.seq) <= (*at, *seq) {
-                return Ok(());
-            }
-            (*at, *seq) = (record.at_ns, record.seq);
+        if self.last_shown.map_or(record.at_ns < self.since, |last| record.seq <= last) {
+            return Ok(());
         }
-        self.term = record.term;
+        (self.last_shown, self.term) = (Some(record.seq), record.term);
         self.format.print(record, story(record))
     }
 
@@ -98,8 +97,7 @@ impl Watcher {
         if !std::mem::take(&mut self.synced) {
             return Ok(());
         }
-        let text =
-            format!("lost this member ({}); who leads is unknown", Plain(&error.to_string()));
+        let text = format!("lost this member ({error}); who leads is unknown");
         self.say(Level::Warn, "stream_lost", None, text)
     }
 

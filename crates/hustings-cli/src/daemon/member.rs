@@ -25,6 +25,7 @@ pub struct Member {
     gate: Mutex<Gate>,
     tally: Mutex<Tally>,
     clock: String,
+    started: Instant,
     latest_view: tokio::sync::Mutex<Option<Arc<View>>>,
 }
 
@@ -39,6 +40,7 @@ impl Member {
             setups: watch::Sender::new(Arc::new(setup)),
             tally: Mutex::default(),
             clock: clock.trim().to_owned(),
+            started: hustings::now(),
             latest_view: tokio::sync::Mutex::default(),
         })
     }
@@ -92,6 +94,7 @@ impl Member {
             addresses: self.setup().addresses.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             clock: self.clock.clone(),
+            started_ns: self.started,
             now_ns,
             lead: self.elector.tenure().map(|lead| Lead { term: lead.term, until_ns: lead.until }),
             warnings: self.tally().warnings(),
@@ -104,5 +107,6 @@ impl Member {
 pub async fn patiently<T>(
     reply: impl IntoFuture<Output = Result<T, hustings::Error>>,
 ) -> Result<T, hustings::Error> {
-    tokio::time::timeout(PATIENCE, reply).await.unwrap_or(Err(hustings::Error::Busy))
+    let late = "the member's protocol gave no answer in time; an order may still take effect";
+    tokio::time::timeout(PATIENCE, reply).await.map_err(|_| io::Error::other(late))?
 }

@@ -75,7 +75,8 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     systemd::stopping(&member.setup().config);
     tokio::select! {
         _ = stopped => {}
-        () = signals.impatience(&elector) => return Ok(ExitCode::FAILURE),
+        // Returning would drop the elector, which waits for the drain.
+        () = signals.impatience(&elector) => std::process::exit(1),
     }
     tasks.iter().for_each(tokio::task::JoinHandle::abort);
     journal.await?;

@@ -57,7 +57,7 @@ async fn announce_ready(member: &Member) {
     let (began, lease) = (Instant::now(), member.setup().config.timing.lease);
     loop {
         sleep((lease / 10).min(Duration::from_millis(100))).await;
-        let blank = || async { member.view().await.is_ok_and(|view| is_blank(&view.status)) };
+        let blank = || async { member.view().await.is_ok_and(|view| is_blank(&view)) };
         let votes = member.elector.state() != State::Starting;
         if (votes || began.elapsed() > lease * 3 && blank().await) && notify("READY=1") {
             READY.store(true, Ordering::Relaxed);
@@ -66,9 +66,8 @@ async fn announce_ready(member: &Member) {
     }
 }
 
-fn is_blank(status: &hustings_core::Status) -> bool {
-    let own = status.members.iter().find(|member| member.id == status.id);
-    own.is_some_and(|own| own.reason == Some(hustings_core::Reason::Blank))
+fn is_blank(view: &hustings_api::View) -> bool {
+    view.own().is_some_and(|own| own.reason == Some(hustings_core::Reason::Blank))
 }
 
 async fn feed_watchdog(elector: &Elector) {

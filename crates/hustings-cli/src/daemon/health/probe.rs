@@ -8,7 +8,7 @@ use hustings::{Config, HealthCheck, Probe};
 use hustings_api::Client;
 use hustings_core::MemberId;
 use hustings_warden::{WITHHELD, check_command};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, waitpgid};
 use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
@@ -72,8 +72,11 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(id) = self.id {
-            let _ = kill_process_group(id, Signal::KILL);
+        let Some(id) = self.id else { return };
+        // The first process of a container inherits the orphans.
+        if kill_process_group(id, Signal::KILL).is_ok() && getpid().is_init() {
+            let reap = move || while waitpgid(id, WaitOptions::empty()).is_ok() {};
+            let _ = std::thread::Builder::new().spawn(reap);
         }
     }
 }
