@@ -1,0 +1,152 @@
+//! `run`: its signals, its exit status, its log and its port.
+
+use std::io::Write;
+use std::net::TcpListener;
+
+use serde_json::Value;
+use testkit::{Cluster, Job, Part, Signal, require, wait_until};
+
+use super::{BINARY, assert_has, members, settle, settled};
+
+#[test]
+fn term_int_and_quit_each_stop_the_job_in_order() {
+    let mut cluster = members(1);
+    for signal in [Signal::TERM, Signal::INT, Signal::QUIT] {
+        cluster.start(1);
+        let job = cluster.wait_for_job_on(1);
+        cluster.signal(1, Part::Node, signal);
+        assert_eq!(cluster.wait_for_exit(1).code(), Some(0));
+        assert!(cluster.recording().reread(&job).asked_to_stop.is_some());
+        cluster.wait_until_gone(1);
+    }
+    assert_eq!(cluster.log(1).matches("released the lease").count(), 3);
+}
+
+#[test]
+fn a_second_interrupt_cuts_the_drain_short() {
+    let mut cluster = members(1);
+    cluster.set("drain = \"10m\"").job(&Job::default().ignores_term()).start(1);
+    cluster.wait_for_job_on(1);
+    cluster.signal(1, Part::Node, Signal::INT);
+    cluster.wait_for_log(1, "cuts the drain short");
+    cluster.signal(1, Part::Node, Signal::INT);
+    assert_eq!(cluster.wait_for_exit(1).code(), Some(1));
+    cluster.wait_until_gone(1);
+}
+
+#[test]
+fn once_runs_the_job_once_and_exits_with_its_status() {
+    for (end, code) in [("exit 0", 0), ("exit 7", 7), ("kill -9 $$", 137)] {
+        let mut cluster = members(1);
+        let script = format!("echo ran as $HUSTINGS_ID; {end}");
+        cluster.flags(&["--once"]).job_command(&["sh", "-c", &script]).start(1);
+        assert_eq!(cluster.wait_for_exit(1).code(), Some(code));
+        assert_eq!(cluster.log(1).matches("ran as 1\n").count(), 1);
+        assert_has(&cluster.log(1), &["released the lease"]);
+    }
+}
+
+#[test]
+fn the_log_tells_the_story_as_text_or_json() {
+    let mut cluster = members(3);
+    cluster.env(1, "HUSTINGS_LOG_FORMAT", "json").env(3, "CLICOLOR_FORCE", "1");
+    settle(&mut cluster);
+    cluster.kill(3);
+    cluster.wait_for_log(2, "I am the coordinator");
+    let log = cluster.log(2);
+    let line = log.lines().find(|line| line.ends_with("I am the coordinator")).unwrap();
+    let shape = line.replace(|c: char| c.is_ascii_digit(), "9");
+    assert!(shape.starts_with("9999-99-99T99:99:99.999Z node 9 term 9"), "{line}");
+    assert!(!log.contains('\x1b') && cluster.log(3).contains("\x1b["));
+
+    cluster.wait_for_log(1, "2 is the new coordinator\",\"kind\":\"new_leader\",\"leader\":2}\n");
+    cluster.stop(1);
+    for line in cluster.log(1).lines() {
+        let record: Value = serde_json::from_str(line).unwrap();
+        assert!(
+            record["id"] == 1 && record["term"].is_u64() && record["kind"].is_string(),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_stderr_that_nobody_reads_holds_nothing_up() {
+    let mut cluster = members(1);
+    let fifo = cluster.dir().join("stderr");
+    testkit::run(std::process::Command::new("mkfifo").arg(&fifo), "").assert_success();
+    let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NONBLOCK;
+    let mut pipe = std::fs::File::from(rustix::fs::open(&fifo, flags, 0.into()).unwrap());
+    while pipe.write(&[b'\n'; 4096]).is_ok() {}
+    cluster.flags(&["--lab"]).wrap(1, &["sh", "-c", "exec \"$@\" 2>{dir}/stderr", "sh"]).start(1);
+    let job = cluster.wait_for_job_on(1);
+    wait_until("lines are dropped", || {
+        cluster.reload(1);
+        (0..20).for_each(|_| drop(cluster.http(1, "POST /election")));
+        !cluster.http(1, "GET /metrics").unwrap().body.contains("log_lines_dropped_total 0")
+    });
+    cluster.assert_job_stays(&job, std::time::Duration::from_secs(1));
+    assert_eq!(cluster.stop(1).code(), Some(0));
+}
+
+#[test]
+fn a_chosen_api_address_that_is_taken_is_refused() {
+    let mut cluster = members(1);
+    let _squatter = TcpListener::bind(cluster.api(1)).unwrap();
+    cluster.start(1);
+    assert_eq!(cluster.wait_for_exit(1).code(), Some(1));
+    assert_has(&cluster.log(1), &[&cluster.api(1).to_string(), "in use", "`api`"]);
+}
+
+#[test]
+fn a_member_votes_without_its_default_port_and_takes_it_when_it_is_free() {
+    require!(testkit::has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    let squatter = cluster.host(1).enter(|| TcpListener::bind("127.0.0.1:8080")).unwrap();
+    cluster.set_member(1, "api = \"127.0.0.1:8080\"").start(1);
+    cluster.wait_for_job_on(1);
+    cluster.wait_for_log(1, "runs on without it");
+    drop(squatter);
+    wait_until("the API is up", || cluster.cli(1, &["is-leader"]).succeeded());
+}
+
+#[test]
+fn the_key_reaches_no_log_child_or_answer() {
+    let mut cluster = members(1);
+    let key = cluster.key().trim().to_owned();
+    cluster.env(1, "HUSTINGS_KEY", &key).job_command(&[
+        "sh",
+        "-c",
+        "env >{dir}/job; exec sleep 600",
+    ]);
+    cluster.set("health.command = \"env >>{dir}/check\"\nhooks = { promote = \"env >{dir}/hook\", demote = \"true\" }");
+    settle(&mut cluster);
+    let read = |name| std::fs::read_to_string(cluster.dir().join(name)).unwrap_or_default();
+    wait_until("the job has written", || read("job").contains("HUSTINGS_TERM"));
+    let mut seen = vec![read("job"), read("check"), read("hook")];
+    assert!(seen.iter().all(|environment| environment.contains("HUSTINGS_ID=1")), "{seen:?}");
+    cluster.set(&format!("key = \"{key}\"")).reload(1);
+    wait_until("the reload is refused", || cluster.status(1)["warnings"][0].is_string());
+    for line in ["GET /status", "GET /metrics", "GET /leader", "POST /pause"] {
+        seen.push(format!("{:?}", cluster.http(1, line).unwrap()));
+    }
+    let mut events = super::send(cluster.api(1), "GET /events?backlog=true HTTP/1.0\r\n\r\n");
+    seen.push(super::read_until(&mut events, "reload_refused"));
+    seen.push(format!("{:?}", cluster.cli(1, &["check"])));
+    seen.extend(cluster.pids(1, Part::All).iter().map(|pid| pid.proc("cmdline")));
+    seen.push(cluster.log(1));
+    for text in seen {
+        assert!(!text.contains(&key[..16]), "the key is in:\n{text}");
+    }
+}
+
+#[test]
+fn a_second_process_for_a_member_is_refused_and_disturbs_nothing() {
+    let cluster = settled(1);
+    let job = cluster.wait_for_job_on(1);
+    let elsewhere = format!("127.0.0.1:{}", testkit::free_port());
+    for arguments in [&["run"][..], &["run", "--api", &elsewhere]] {
+        assert_eq!(cluster.cli(1, arguments).code, Some(1));
+    }
+    cluster.assert_job_stays(&job, std::time::Duration::from_millis(300));
+}

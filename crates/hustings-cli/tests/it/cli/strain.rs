@@ -1,0 +1,143 @@
+//! A leader keeps its lease, and its API, whatever its clients do.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
+use hustings_api::MAX_CONNECTIONS;
+use rustix::process::{Resource, getrlimit, setrlimit};
+use testkit::{Cluster, Link, Part, wait_until};
+
+use super::{answer, ask, members, read_until, send, settle};
+
+/// A cluster whose own messages share the API's port, and whose leader may map only 256 MiB of data.
+fn capped() -> Cluster {
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, rustix::process::Rlimit { current: limit.maximum, ..limit })
+        .unwrap();
+    let mut cluster = members(3);
+    cluster
+        .link(Link::Http)
+        .set("lease = \"2s\"")
+        .wrap(3, &["prlimit", "--data=268435456", "--nofile=1024:4096"]);
+    settle(&mut cluster);
+    cluster
+}
+
+fn descriptors(cluster: &Cluster) -> usize {
+    cluster.pids(3, Part::Node)[0].list("fd").len()
+}
+
+#[test]
+fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
+    let cluster = capped();
+    let job = cluster.wait_for_job_on(3);
+    let (api, usual) = (cluster.api(3), descriptors(&cluster));
+    let openings =
+        ["", "GET /leader HTT", "POST /message HTTP/1.1\r\nContent-Length: 900\r\n\r\nx"];
+    let mut idlers: Vec<TcpStream> =
+        openings.iter().cycle().take(MAX_CONNECTIONS + 300).map(|text| send(api, text)).collect();
+    assert_eq!(ask(api, "GET /leader", &[]).0, 200);
+    assert!(descriptors(&cluster) <= usual + MAX_CONNECTIONS + 4);
+
+    let long_head = format!("Cookie: {}", "x".repeat(20_000));
+    assert_eq!(ask(api, "GET /leader", &[&long_head]).0, 431);
+    assert_eq!(ask(api, "POST /message", &["Content-Length: 99999999999"]).0, 413);
+    let size = hustings::MAX_BODY + 1;
+    let chunked = format!("Transfer-Encoding: chunked\r\n\r\n{size:x}\r\n{}", "x".repeat(size));
+    assert_eq!(answer(send(api, &format!("POST /message HTTP/1.1\r\n{chunked}"))).0, 413);
+    assert_eq!(answer(send(api, "\x16\x03\x01 not HTTP\r\n\r\n")).0, 400);
+
+    wait_until("the idlers are dropped", || descriptors(&cluster) <= usual + 4);
+    assert_eq!(idlers.pop().unwrap().read(&mut [0]).unwrap_or(0), 0);
+    cluster.assert_job_stays(&job, Duration::from_millis(100));
+}
+
+#[test]
+fn a_thousand_readers_all_hear_and_those_past_the_limit_are_refused() {
+    let cluster = capped();
+    let job = cluster.wait_for_job_on(3);
+    let subscribe = || send(cluster.api(3), "GET /events HTTP/1.0\r\n\r\n");
+    let mut readers: Vec<_> = (0..MAX_CONNECTIONS * 3 / 4).map(|_| subscribe()).collect();
+    let all = format!("hustings_event_readers {}\n", readers.len());
+    wait_until("all are in", || {
+        cluster.http(3, "GET /metrics").is_some_and(|page| page.body.contains(&all))
+    });
+    assert_eq!(answer(subscribe()).0, 503);
+    assert!(cluster.leads(3));
+    cluster.reload(3);
+    for reader in &mut readers[..1000] {
+        read_until(reader, "reloaded the settings");
+    }
+    drop(readers);
+    wait_until("all are gone", || {
+        cluster
+            .http(3, "GET /metrics")
+            .is_some_and(|page| page.body.contains("hustings_event_readers 0\n"))
+    });
+    cluster.assert_job_stays(&job, Duration::from_millis(100));
+}
+
+#[test]
+fn a_reader_that_never_reads_is_dropped_and_delays_no_other() {
+    let cluster = capped();
+    let job = cluster.wait_for_job_on(3);
+    let socket = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+    socket.set_recv_buffer_size(1).unwrap();
+    socket.connect(&cluster.api(3).into()).unwrap();
+    socket.send(b"GET /events?messages=all HTTP/1.1\r\n\r\n").unwrap();
+    let readers = |count| {
+        let line = format!("hustings_event_readers {count}\n");
+        cluster.http(3, "GET /metrics").unwrap().body.contains(&line)
+    };
+    wait_until("it is in", || readers(1));
+    wait_until("it is dropped", || {
+        cluster.reload(3);
+        read_until(&mut send(cluster.api(3), "GET /events HTTP/1.0\r\n\r\n"), "event: status");
+        let is_closed = |row: &str| {
+            !row.contains(&format!(
+                ":{:04X} 01 ",
+                socket.local_addr().unwrap().as_socket().unwrap().port()
+            ))
+        };
+        std::fs::read_to_string("/proc/net/tcp").unwrap().lines().all(is_closed)
+    });
+    wait_until("its place is free", || readers(0));
+    cluster.assert_job_stays(&job, Duration::from_millis(100));
+}
+
+#[test]
+fn floods_of_requests_and_junk_cost_no_renewal() {
+    let cluster = capped();
+    let (job, api) = (cluster.wait_for_job_on(3), cluster.api(3));
+    let junk =
+        format!("POST /message HTTP/1.1\r\nContent-Length: 66\r\n\r\n\0@\x01{}", "x".repeat(63));
+    let requests = [
+        &junk,
+        "GET /leader HTTP/1.1\r\n\r\n",
+        "GET /status HTTP/1.1\r\n\r\n",
+        "POST /pause HTTP/1.1\r\n\r\n",
+    ];
+    let end = std::time::Instant::now() + Duration::from_secs(3);
+    std::thread::scope(|scope| {
+        for request in requests {
+            let (mut stream, batch) = (send(api, ""), request.repeat(20));
+            scope.spawn(move || {
+                while std::time::Instant::now() < end {
+                    stream
+                        .write_all(format!("{batch}GET /last HTTP/1.1\r\n\r\n").as_bytes())
+                        .unwrap();
+                    read_until(&mut stream, "no such path");
+                }
+            });
+        }
+    });
+    assert!(cluster.status(3)["packets"]["foreign"].as_u64() >= Some(20));
+    let tap = || send(api, "GET /events?messages=all HTTP/1.0\r\n\r\n");
+    let mut taps: Vec<_> = (0..16).map(|_| tap()).collect();
+    for tap in &mut taps {
+        read_until(tap, "event: traffic");
+    }
+    assert_eq!(answer(tap()).0, 503);
+    cluster.assert_job_stays(&job, Duration::from_millis(100));
+}
