@@ -10,7 +10,7 @@ use crate::lead::{Seat, Usher};
 use crate::link::Switchboard;
 use crate::quorum::Quorum;
 use crate::store::Store;
-use crate::{Config, ConfigError, Elector, Error, Keeper};
+use crate::{Config, Elector, Error, Keeper};
 
 /// Starts a member with more choices than [`Elector::start`] has.
 #[must_use]
@@ -79,9 +79,10 @@ impl Builder {
     }
 
     fn engine(&self, shared: &Arc<Shared>) -> Result<Box<dyn Engine>, Error> {
-        if self.config.arbiter.is_some() {
-            let mend = "list the members instead";
-            return Err(ConfigError::new("this build has no support for arbiters", mend).into());
+        if let Some(arbiter) = &self.config.arbiter {
+            arbiter.check()?;
+            #[cfg(any(feature = "etcd", feature = "kubernetes"))]
+            return Ok(Box::new(crate::arbiter::Arbitrated::new(&self.config, shared)?));
         }
         let keys = self.config.keys()?;
         let store = match self.switchboard {

@@ -35,6 +35,8 @@
 //! By default there is no async runtime, HTTP or TLS. `http` adds a client for members with
 //! `http://` addresses.
 
+#[cfg(any(feature = "etcd", feature = "kubernetes"))]
+mod arbiter;
 mod builder;
 mod config;
 mod driver;

@@ -31,6 +31,8 @@ pub enum HostEvent {
     WorkOverdue,
     ArbiterLost { error: String },
     ArbiterReached,
+    NoRecord { wait_ms: u64 },
+    Unseated,
     Crashed,
     Recovered,
     Lab { change: String },
@@ -47,6 +49,7 @@ impl HostEvent {
             | Self::Listening { .. }
             | Self::LinkUp { .. }
             | Self::ArbiterReached
+            | Self::NoRecord { .. }
             | Self::Recovered => Level::Info,
             Self::ReloadRefused { .. }
             | Self::IdClash { .. }
@@ -96,6 +99,13 @@ impl fmt::Display for HostEvent {
             }
             Self::ArbiterLost { error } => write!(f, "cannot use the arbiter: {error}"),
             Self::ArbiterReached => f.write_str("reached the arbiter"),
+            Self::NoRecord { wait_ms } => write!(
+                f,
+                "the arbiter has no record of an earlier leader; waiting {wait_ms} ms in case one still runs"
+            ),
+            Self::Unseated => {
+                f.write_str("this member's lease in the arbiter has run out, or was deleted")
+            }
             Self::Crashed => f.write_str("crashed"),
             Self::Recovered => f.write_str("recovered, remembering only what is on disk"),
             Self::Lab { change } => write!(f, "lab: {change}"),

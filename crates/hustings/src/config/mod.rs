@@ -16,6 +16,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use address::{Address, AddressError, DEFAULT_PORT, Endpoint, Host};
+#[cfg(any(feature = "etcd", feature = "kubernetes"))]
+pub(crate) use arbiter::ServerUrl;
+#[cfg(feature = "kubernetes")]
+pub(crate) use arbiter::check_kubernetes_name;
 pub use arbiter::{Arbiter, Backend, Etcd, Kubernetes};
 pub use duties::{Fence, FenceAction, FloatingIp, HealthCheck, Hooks, Probe, Watchdog};
 pub use error::ConfigError;

@@ -5,6 +5,7 @@ mod herald;
 mod mailbox;
 mod outlet;
 mod shared;
+mod unsynced;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -18,6 +19,7 @@ pub use mailbox::Mailbox;
 pub use outlet::Outlet;
 use rustix::event::{PollFd, PollFlags};
 pub use shared::Shared;
+pub use unsynced::Unsynced;
 
 use crate::reply::{self, Answer};
 use crate::{Config, Error, Keeper, Keys, Lab, News, Status, now};

@@ -193,6 +193,10 @@ pub fn errand<'a>(
 /// # Errors
 /// If the text is no errand, or no member took the will.
 pub fn run_errand(errand: &str) -> io::Result<()> {
+    #[cfg(any(feature = "etcd", feature = "kubernetes"))]
+    if errand.starts_with(crate::arbiter::ERRAND) {
+        return crate::arbiter::run_errand(errand);
+    }
     let mut lines = errand.lines();
     let sealed = base16ct::lower::decode_vec(lines.next().unwrap_or_default());
     let body = Bytes::from(frame(&[sealed.map_err(|_| io::Error::other("not an errand"))?]));

@@ -61,7 +61,7 @@ impl Quorum {
         for order in self.duties.abandon() {
             out.order(order);
         }
-        for (_, answer) in self.unsynced.drain(..) {
+        for answer in self.unsynced.drain() {
             answer.give(Err(Error::Crashed));
         }
         out.host_event(HostEvent::Crashed);

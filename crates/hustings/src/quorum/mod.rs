@@ -5,7 +5,6 @@ mod duties;
 mod lab;
 mod post;
 
-use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -18,7 +17,7 @@ use hustings_core::{
 };
 use post::Post;
 
-use crate::driver::{Engine, Outlet, Shared, Standing};
+use crate::driver::{Engine, Outlet, Shared, Standing, Unsynced};
 use crate::link::{Links, Switchboard};
 use crate::reply::Answer;
 use crate::store::Store;
@@ -26,9 +25,6 @@ use crate::{Config, ConfigError, Error, Keys, Lab, Status, Tuning, now};
 
 /// The most packets that one turn takes from one queue, so that timers and other queues have theirs.
 const BUDGET: usize = 64;
-/// How long a request waits for the disk before it is answered anyway, and how many may wait.
-const SYNC_PATIENCE: Duration = Duration::from_secs(5);
-const MAX_UNSYNCED: usize = 256;
 
 /// Runs a [`Node`] over links and a store.
 pub struct Quorum {
@@ -42,7 +38,7 @@ pub struct Quorum {
     store_failing: bool,
     post: Post,
     duties: Duties,
-    unsynced: VecDeque<(Instant, Answer<()>)>,
+    unsynced: Unsynced,
     recovering: bool,
     stopping: bool,
 }
@@ -74,7 +70,7 @@ impl Quorum {
             store_failing: false,
             post: Post::new(shared.id, keys, links)?,
             duties: Duties::default(),
-            unsynced: VecDeque::new(),
+            unsynced: Unsynced::default(),
             recovering: false,
             stopping: false,
         })
@@ -167,10 +163,7 @@ impl Quorum {
             let _ = self.recover(out);
         }
         let synced = self.node.as_ref().is_some_and(Node::is_synced);
-        while let Some((_, answer)) = self.unsynced.pop_front_if(|(due, _)| synced || *due <= now())
-        {
-            answer.give(if synced { Ok(()) } else { Err(Error::Unsynced) });
-        }
+        self.unsynced.settle(synced);
     }
 }
 
@@ -181,7 +174,7 @@ impl Engine for Quorum {
 
     fn next_wake(&self) -> Option<Instant> {
         let node = self.node.as_ref().and_then(Node::poll_timeout);
-        let unsynced = self.unsynced.front().map(|&(due, _)| due);
+        let unsynced = self.unsynced.next_wake();
         [node, unsynced, self.post.links.sockets.next_wake()].into_iter().flatten().min()
     }
 
@@ -222,13 +215,13 @@ impl Engine for Quorum {
     }
 
     fn handle_request(&mut self, out: &mut Outlet, request: Request, answer: Answer<()>) {
-        let lasting = matches!(request, Request::Pause | Request::Resume | Request::Force(_));
-        if lasting && self.unsynced.len() == MAX_UNSYNCED {
+        let lasting = Unsynced::lasts(&request);
+        if lasting && self.unsynced.is_full() {
             return answer.give(Err(Error::Busy));
         }
         self.stopping |= request == Request::Shutdown;
         match self.tell(out, |node| node.handle_request(now(), request)) {
-            Some(Ok(())) if lasting => self.unsynced.push_back((now() + SYNC_PATIENCE, answer)),
+            Some(Ok(())) if lasting => self.unsynced.push(answer),
             Some(outcome) => answer.give(outcome.map_err(Error::from)),
             None if self.stopping => out.stop(),
             None => answer.give(Err(Error::Crashed)),

@@ -1,9 +1,9 @@
 //! Reads the `[arbiter]` table.
 
 use super::field::{Field, Result, Table};
+use crate::config::arbiter::{MAX_ENDPOINTS, check_kubernetes_name};
 use crate::config::{Arbiter, Backend, Etcd, Kubernetes};
 
-const MAX_ENDPOINTS: usize = 16;
 const ETCD_KEYS: [&str; 5] = ["ca_file", "cert_file", "cert_key_file", "user", "password_file"];
 
 /// Keys of the file that an arbiter cannot honour, and why.
@@ -28,7 +28,10 @@ pub fn arbiter(field: Field, top: &Table) -> Result<Arbiter> {
             return Err(field.error("an arbiter is one service", mend));
         }
     };
-    Ok(Arbiter { name: table.need("name", "\"billing\"")?.string()?, backend })
+    let name = table.need("name", "\"billing\"")?;
+    let arbiter = Arbiter { name: name.string()?, backend };
+    arbiter.check_name().map_err(|error| error.at(Some(name.place())))?;
+    Ok(arbiter)
 }
 
 fn refuse<const N: usize>(table: &Table, with: &str, keys: [(&str, &str); N]) -> Result<()> {
@@ -40,30 +43,43 @@ fn refuse<const N: usize>(table: &Table, with: &str, keys: [(&str, &str); N]) ->
 
 fn etcd(list: Field, table: &Table) -> Result<Etcd> {
     let endpoints = list.list(MAX_ENDPOINTS)?.into_iter().map(Field::string);
-    let endpoints = endpoints.collect::<Result<Vec<_>>>()?;
-    if endpoints.is_empty() {
-        return Err(list.error("`etcd` has no endpoint", "write [\"http://127.0.0.1:2379\"]"));
-    }
+    // `etcdctl` takes its endpoints with commas between.
+    let endpoints = endpoints.collect::<Result<Vec<_>>>()?.join(",");
+    let endpoints = endpoints.split(',').map(str::trim).filter(|url| !url.is_empty());
     for pair in [["cert_file", "cert_key_file"], ["user", "password_file"]] {
         if pair.iter().any(|key| table.get(key).is_some()) {
             pair.iter().try_for_each(|key| table.need(key, "\"...\"").map(drop))?;
         }
     }
-    Ok(Etcd {
-        endpoints,
+    let etcd = Etcd {
+        endpoints: endpoints.map(str::to_owned).collect(),
         ca_file: table.read("ca_file", Field::path)?,
         cert_file: table.read("cert_file", Field::path)?,
         cert_key_file: table.read("cert_key_file", Field::path)?,
         user: table.read("user", Field::string)?,
         password_file: table.read("password_file", Field::path)?,
-    })
+    };
+    // A URL may hold a password, so such a line is not shown.
+    let place = etcd.endpoints.iter().all(|url| !url.contains('@')).then(|| list.place());
+    etcd.urls().map_err(|error| error.at(place))?;
+    Ok(etcd)
 }
 
 fn kubernetes(field: Field) -> Result<Kubernetes> {
-    let table = field.table(&["namespace", "kubeconfig", "context"])?;
+    let table = field.table(&["namespace", "kubeconfig", "context", "service_account"])?;
+    if table.get("service_account").is_some() {
+        let keys = ["kubeconfig", "context"].map(|key| (key, "log in by one or the other"));
+        refuse(&table, "`service_account`", keys)?;
+    }
+    let namespace = |field: Field| {
+        let checked = check_kubernetes_name("namespace", field.text()?);
+        checked.map_err(|error| error.at(Some(field.place())))?;
+        field.string()
+    };
     Ok(Kubernetes {
-        namespace: table.read("namespace", Field::string)?,
+        namespace: table.read("namespace", namespace)?,
         kubeconfig: table.read("kubeconfig", Field::path)?,
         context: table.read("context", Field::string)?,
+        service_account: table.read("service_account", Field::path)?,
     })
 }

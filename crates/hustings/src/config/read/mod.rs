@@ -56,7 +56,9 @@ pub fn file(text: &str, path: &Path) -> Result<Config> {
     config.floating_ips = floating_ips?.unwrap_or_default();
     config.fences = top.read("fence", |field| duties::fences(field, &config))?.unwrap_or_default();
 
-    if config.arbiter.is_none() {
+    if config.arbiter.is_some() {
+        config.check_for_arbiter().map_err(|error| error.at(top.get("lease").map(Field::place)))?;
+    } else {
         if config.members.is_empty() {
             return Err(ConfigError::new(
                 format!("{} lists no member", path.display()),

@@ -1,0 +1,113 @@
+//! The other members, as their cards show them.
+
+use std::collections::BTreeMap;
+
+use hustings_core::{ElectionEvent, Flaps, Instant, MemberId, Reason, Ticket};
+
+use super::context::Context;
+use crate::arbiter::backend::MAX_CONTENDERS;
+use crate::arbiter::record::Card;
+
+/// With more members than this, only the leader and its heir watch them all.
+const CROWD: usize = 32;
+/// The most members that are remembered after they have gone.
+const MAX_ABSENT: usize = 100;
+
+pub struct Peer {
+    pub card: Card,
+    /// When its card went, if it has.
+    gone: Option<Instant>,
+    /// Since when it has been eligible without a break.
+    pub steady_since: Option<Instant>,
+    pub flaps: Flaps,
+}
+
+impl Peer {
+    pub fn reason(&self) -> Option<Reason> {
+        self.gone.map(|_| Reason::Down).or(self.card.reason)
+    }
+
+    fn note_eligibility(&mut self, context: &Context) {
+        if self.reason().is_none() {
+            self.steady_since.get_or_insert(context.now);
+        } else if self.steady_since.take().is_some() {
+            self.flaps.record(&context.settings, context.now);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Roster {
+    peers: BTreeMap<MemberId, Peer>,
+    /// Whether it has been read whole, and has been watched ever since.
+    pub fresh: bool,
+    /// A leader whose last will has come. Its card lingers for a moment.
+    dead: Option<Ticket>,
+}
+
+impl Roster {
+    pub fn get(&self, id: MemberId) -> Option<&Peer> {
+        self.peers.get(&id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Peer> {
+        self.peers.values()
+    }
+
+    pub fn eligible(&self) -> impl Iterator<Item = &Peer> {
+        self.iter().filter(|peer| peer.steady_since.is_some())
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.iter().filter(|peer| peer.gone.is_none()).nth(CROWD - 1).is_some()
+    }
+
+    pub fn replace(&mut self, context: &mut Context, cards: &[Card]) {
+        let present: std::collections::BTreeSet<_> = cards.iter().map(|card| card.id).collect();
+        let absent: Vec<_> =
+            self.peers.keys().copied().filter(|id| !present.contains(id)).collect();
+        for id in absent {
+            self.remove(context, id);
+        }
+        for card in cards {
+            self.insert(context, *card, cards.len() <= CROWD);
+        }
+        self.fresh = true;
+    }
+
+    pub fn insert(&mut self, context: &mut Context, card: Card, aloud: bool) {
+        let full = self.peers.len() >= MAX_ABSENT + usize::from(MAX_CONTENDERS);
+        if card.id == context.settings.id
+            || self.dead.is_some_and(|dead| dead.boot == card.boot)
+            || (full && !self.peers.contains_key(&card.id))
+        {
+            return;
+        }
+        let new =
+            || Peer { card, gone: Some(context.now), steady_since: None, flaps: Flaps::default() };
+        let peer = self.peers.entry(card.id).or_insert_with(new);
+        if peer.gone.take().is_some() && aloud {
+            context.tell(ElectionEvent::MemberUp { member: card.id });
+        }
+        peer.card = card;
+        peer.note_eligibility(context);
+    }
+
+    pub fn remove(&mut self, context: &mut Context, id: MemberId) {
+        let Some(peer) = self.peers.get_mut(&id).filter(|peer| peer.gone.is_none()) else { return };
+        peer.gone = Some(context.now);
+        peer.note_eligibility(context);
+        context.tell(ElectionEvent::MemberDown { member: id });
+        let absent = || self.peers.values().filter_map(|peer| Some((peer.gone?, peer.card.id)));
+        if let Some((_, oldest)) = absent().nth(MAX_ABSENT).and_then(|_| absent().min()) {
+            self.peers.remove(&oldest);
+        }
+    }
+
+    pub fn bury(&mut self, context: &mut Context, dead: Ticket) {
+        self.dead = Some(dead);
+        if self.get(dead.id).is_some_and(|peer| peer.card.boot == dead.boot) {
+            self.remove(context, dead.id);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A Lease object, read and written as client-go's elector does.
+//!
+//! It stays plain JSON, so that a write keeps every field that others have set.
+
+use std::time::Duration;
+
+use hustings_core::{Instant, Term, Timing};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::access::text;
+use crate::arbiter::net::{Fault, Result};
+use crate::arbiter::record::{Holder, Notice, Record, decode, encode, identity, seconds};
+
+pub const RECORD: &str = "hustings/record";
+pub const NOTICE: &str = "hustings/leader";
+pub const CARD: &str = "hustings/member";
+
+#[derive(Clone, Debug)]
+pub struct Lease(pub Value);
+
+impl Lease {
+    pub fn named(name: &str) -> Self {
+        Self(
+            json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": { "name": name } }),
+        )
+    }
+
+    pub fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        decode(text(&self.0["metadata"]["annotations"], key)?)
+    }
+
+    pub fn annotate(&mut self, key: &str, value: &impl serde::Serialize) {
+        self.0["metadata"]["annotations"][key] = encode(value).into();
+    }
+
+    pub fn version(&self) -> &str {
+        text(&self.0["metadata"], "resourceVersion").unwrap_or_default()
+    }
+
+    /// A4: versions count all writes to the API server, so they rise across a deletion.
+    pub fn next_term(&self) -> Result<Term> {
+        let version = self.version().parse().map_err(|_| {
+            Fault::new("this API server's resource versions are not numbers, so terms could fall")
+        });
+        Ok(Term(version?).plus(1))
+    }
+
+    fn holder_name(&self) -> &str {
+        text(&self.0["spec"], "holderIdentity").unwrap_or_default()
+    }
+
+    /// The record, if its leader is still named as the holder.
+    pub fn held(&self) -> Option<Record> {
+        let holds =
+            |record: &Record| identity(record.ticket.id, record.ticket.boot) == self.holder_name();
+        self.note(RECORD).filter(holds)
+    }
+
+    pub fn holder(&self) -> Holder {
+        let posted =
+            |notice: &Notice| self.held().is_some_and(|record| record.ticket == notice.ticket);
+        self.note(NOTICE)
+            .filter(posted)
+            .map_or_else(|| Holder::unannounced(self.holder_name()), Holder::Member)
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs(self.0["spec"]["leaseDurationSeconds"].as_u64().unwrap_or_default())
+    }
+
+    /// How long after its last change the seat is free.
+    pub fn life(&self) -> Duration {
+        match self.held() {
+            Some(record) => record.hold(),
+            None if self.holder_name().is_empty() => Duration::ZERO,
+            None => self.duration(),
+        }
+    }
+
+    /// Coordinated leader election picks holders by rules that are not ours.
+    pub fn check_uncoordinated(&self) -> Result<()> {
+        match ["strategy", "preferredHolder"]
+            .into_iter()
+            .find(|key| text(&self.0["spec"], key).is_some())
+        {
+            Some(key) => Err(Fault(format!(
+                "the Lease sets `{key}`, which hustings cannot honour; use another name"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn renew(&mut self) {
+        self.0["spec"]["renewTime"] = format!("{:.6}", Timestamp::now()).into();
+    }
+
+    pub fn give_to(&mut self, name: &str, seconds: u32) {
+        self.renew();
+        let spec = &mut self.0["spec"];
+        spec["holderIdentity"] = name.into();
+        spec["leaseDurationSeconds"] = seconds.into();
+        spec["acquireTime"] = spec["renewTime"].clone();
+    }
+
+    pub fn take(&mut self, record: &Record) {
+        let name = identity(record.ticket.id, record.ticket.boot);
+        if name != self.holder_name() {
+            let count = self.0["spec"]["leaseTransitions"].as_i64().map_or(0, |count| count + 1);
+            self.0["spec"]["leaseTransitions"] = i32::try_from(count).unwrap_or_default().into();
+        }
+        // client-go sees a renewal only when the whole second changes, so it is told one more.
+        self.give_to(&name, seconds(record.hold()).saturating_add(1));
+        self.annotate(RECORD, record);
+    }
+}
+
+/// A Lease, or its absence, and since when it has been so on this host's clock.
+///
+/// The times written in a Lease are another host's, and are never compared with ours.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub lease: Option<Lease>,
+    pub since: Instant,
+}
+
+impl Sighting {
+    pub fn after(earlier: Option<&Self>, lease: Option<Lease>, now: Instant) -> Self {
+        fn gist(lease: Option<&Lease>) -> Option<(&Value, &Value)> {
+            lease.map(|lease| (&lease.0["metadata"]["uid"], &lease.0["spec"]))
+        }
+        let same = earlier.filter(|earlier| gist(earlier.lease.as_ref()) == gist(lease.as_ref()));
+        Self { since: same.map_or(now, |earlier| earlier.since), lease }
+    }
+
+    pub fn life(&self) -> Duration {
+        self.lease.as_ref().map(Lease::life).unwrap_or_default()
+    }
+
+    pub fn free_at(&self) -> Instant {
+        self.since + Timing::beyond(self.life())
+    }
+}
