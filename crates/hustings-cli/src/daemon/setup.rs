@@ -36,6 +36,7 @@ pub fn examine(
     let plan = plan(config, id, command);
     plan.check()?;
     health::check_program(config)?;
+    config.arbiter.iter().try_for_each(hustings::Arbiter::check)?;
     Ok((keys, plan))
 }
 
