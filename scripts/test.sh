@@ -9,7 +9,7 @@ source scripts/tools.sh
 
 debian=(
   binutils chromium chromium-driver curl dpkg-dev etcd-client etcd-server faketime fence-agents
-  haproxy iproute2 lintian nftables openssl postgresql prometheus systemd util-linux
+  haproxy iproute2 lintian nftables openssl postgresql prometheus strace systemd util-linux
 )
 conda_forge=(biome kubernetes-server shellcheck typescript)
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::round::{Subject, VETERAN};
-use crate::{Part, Process, Shape, Signal, now};
+use crate::{Part, Process, Shape, Signal, now, wait_until};
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -187,12 +187,16 @@ impl Subject<'_> {
         self.cluster.stall_fsync(id, false);
         self.cluster.fill_disk(id, false);
         if self.damage.down.remove(&id) {
-            self.cluster.wait_for_exit(id);
+            wait_until("a member that was told to stop exits", || !self.is_running(id));
             self.cluster.start(id);
         }
         if let Some(until) = self.watcher.seen().lingering.get_mut(&id) {
             *until = (now() + self.lease + Duration::from_secs(3)).min(*until);
         }
+    }
+
+    pub(super) fn is_running(&self, id: u32) -> bool {
+        self.cluster.running().contains(&id)
     }
 
     pub(super) fn serves(&self, id: u32) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::watcher::{Watcher, merge};
 use super::{Campaign, Fault, Tally, Usage, Variant};
-use crate::{Arbiter, Cluster, Job, Must, Process, Run, check, now, poll};
+use crate::{Arbiter, Cluster, Job, Must, Part, Process, Run, check, now, poll};
 
 /// The member whose node is never ended, so that a leak in it has time to show.
 pub(super) const VETERAN: u32 = 2;
@@ -112,8 +112,9 @@ impl<'a> Subject<'a> {
         self.check_safety()?;
         live?;
         self.damage = Damage::default();
-        self.fresh.usage.entry(self.index).or_default().push(Usage::of(&self.cluster, VETERAN));
-        Ok(())
+        let usage = Usage::of(&self.cluster, VETERAN);
+        self.fresh.usage.entry(self.index).or_default().push(usage);
+        if usage.zombies == 0 { Ok(()) } else { Err(format!("{VETERAN} has left a zombie")) }
     }
 
     /// The highest id, which is also the best member.
@@ -152,7 +153,7 @@ impl<'a> Subject<'a> {
     }
 
     fn is_stopping(&self, id: u32) -> bool {
-        self.damage.down.contains(&id) && self.cluster.running().contains(&id)
+        self.damage.down.contains(&id) && self.is_running(id)
     }
 
     /// Mends a majority, cuts the rest off, and expects a job there within four leases.
@@ -302,6 +303,9 @@ impl<'a> Subject<'a> {
         }
         for id in self.cluster.awake() {
             let _ = writeln!(story, "status of {id}: {}", self.cluster.status(id));
+            for pid in self.cluster.pids(id, Part::All) {
+                let _ = writeln!(story, "  {:.50}", pid.proc("stat"));
+            }
         }
         story + &self.cluster.report(120)
     }

@@ -35,11 +35,8 @@ impl Usage {
     }
 }
 
-/// Fails if there was a zombie, or if the last quarter is always well above the first's peak.
+/// Fails if the last quarter is always well above the first's peak.
 pub(super) fn check(samples: &[Usage]) -> Result<(), String> {
-    if samples.iter().any(|usage| usage.zombies > 0) {
-        return Err("a zombie was never reaped".to_owned());
-    }
     let quarter = samples.len().div_ceil(4);
     let (early, late) = (&samples[..quarter], &samples[samples.len() - quarter..]);
     let grew =
@@ -61,13 +58,12 @@ mod tests {
     }
 
     #[test]
-    fn growth_and_zombies_are_found_and_a_spike_is_not() {
+    fn growth_is_found_and_a_spike_is_not() {
         let flat = Usage { memory_kib: 1000, descriptors: 20, zombies: 0 };
         assert!(check(&series(|n| Usage { descriptors: 20 + usize::from(n), ..flat })).is_err());
         assert!(
             check(&series(|n| Usage { memory_kib: 1000 + 200 * u64::from(n), ..flat })).is_err()
         );
-        assert!(check(&series(|n| Usage { zombies: (n == 7).into(), ..flat })).is_err());
         assert!(
             check(&series(|n| Usage { descriptors: if n == 39 { 90 } else { 20 }, ..flat }))
                 .is_ok()

@@ -44,7 +44,7 @@ fn a_clone_of_the_leader_never_acts_and_is_reported() {
     let _clone =
         Process::spawn(command.args(Job::default().argv(cluster.recording())), &copy.join("out"));
     wait_until("the clash is reported", || {
-        (1..=2).any(|id| cluster.log(id).contains("claim to be member 3"))
+        (1..=2).any(|id| cluster.log(id).contains("same id, 3"))
     });
     cluster.assert_job_stays(&job, 4 * LEASE);
 
@@ -93,8 +93,18 @@ fn a_member_whose_file_lists_itself_alone_does_not_lead_alone_and_is_named() {
     let (address, api) = (cluster.address(2), cluster.api(2));
     cluster.set_for(2, &format!("member = [{{ id = 2, address = '{address}', api = '{api}' }}]"));
     cluster.restart(2);
-    wait_until_differs(&cluster, 2, "members");
+    wait_until("status names the cause", || cluster.cli(2, &["status"]).stdout.contains("not listed"));
     cluster.lan().isolate(2);
     holds_for(4 * LEASE, "2 does not lead", || !cluster.leads(2));
     cluster.assert_job_stays(&job, LEASE);
+}
+
+#[test]
+fn a_member_whose_file_has_another_voter_changes_nothing_and_is_named() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let job = settle(cluster.set_member(3, "priority = 10"));
+    cluster.add_member(4).reload(2);
+    wait_until_differs(&cluster, 2, "members");
+    cluster.assert_job_stays(&job, 2 * LEASE);
+    assert_eq!(cluster.status(2)["voters"], serde_json::json!([1, 2, 3]));
 }
