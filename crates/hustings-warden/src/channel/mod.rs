@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use hustings_core::{DutyEvent, Order, Report, Will};
+use hustings_core::{Order, Will};
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
@@ -31,25 +31,19 @@ pub enum ToWarden {
 }
 
 /// From the warden. All that one turn of its loop has to say is one message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ToNode {
-    Report(Report),
-    /// As JSON, because postcard cannot read an enum that is tagged as events are.
-    Event(String),
-    JobExited(u8),
-}
+pub type ToNode = Vec<News>;
 
-impl ToNode {
-    pub fn event(event: &DutyEvent) -> Self {
-        Self::Event(serde_json::to_string(event).unwrap_or_default())
+/// Events travel as JSON, because postcard cannot read an enum that is tagged as they are.
+pub mod as_json {
+    use hustings_core::DutyEvent;
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(event: &DutyEvent, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&serde_json::to_string(event).map_err(ser::Error::custom)?)
     }
 
-    pub fn into_news(self) -> Option<News> {
-        match self {
-            Self::Report(report) => Some(News::Report(report)),
-            Self::Event(json) => serde_json::from_str(&json).ok().map(News::Event),
-            Self::JobExited(status) => Some(News::JobExited(status)),
-        }
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<DutyEvent, D::Error> {
+        serde_json::from_str(<&str>::deserialize(from)?).map_err(de::Error::custom)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::os::unix::ffi::OsStringExt;
 
-use hustings_core::{Cause, Deadline, Instant, MemberId, ProcessEnd, Term};
+use hustings_core::{Cause, Deadline, DutyEvent, Instant, MemberId, ProcessEnd, Term};
 use hustings_sys::process::socket_pair;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -85,15 +85,16 @@ proptest! {
         if let Some(message) = decode::<ToWarden>(&bytes) {
             prop_assert_eq!(decode(&encode(&message)), Some(message));
         }
-        let batch = decode::<Vec<ToNode>>(&bytes).unwrap_or_default();
-        prop_assert!(batch.into_iter().filter_map(ToNode::into_news).count() <= length);
+        if let Some(batch) = decode::<ToNode>(&bytes) {
+            prop_assert_eq!(decode(&encode(&batch)), Some(batch));
+        }
     }
 
     #[test]
     fn an_event_keeps_any_text(reason: String) {
         let event = DutyEvent::JobEnded { end: ProcessEnd::Failed(reason) };
-        let sent = decode::<ToNode>(&encode(&ToNode::event(&event)));
-        prop_assert_eq!(sent.and_then(ToNode::into_news), Some(News::Event(event)));
+        let batch = vec![News::Event(event), News::JobExited(3)];
+        prop_assert_eq!(decode(&encode(&batch)), Some(batch));
     }
 }
 

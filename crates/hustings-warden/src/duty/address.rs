@@ -116,7 +116,7 @@ impl Addresses {
             )?;
             if absent {
                 let (address, interface) = (ip.address, ip.interface.clone());
-                out.event(&DutyEvent::AddressAdded { address, interface, restored });
+                out.event(DutyEvent::AddressAdded { address, interface, restored });
                 missing = true;
             }
         }
@@ -170,7 +170,7 @@ impl Addresses {
                 let _ = fs::write(path, "1");
             }
             match netlink.remove(*address) {
-                Ok(()) => out.event(&DutyEvent::AddressRemoved {
+                Ok(()) => out.event(DutyEvent::AddressRemoved {
                     address: address.ip,
                     interface: interface.clone(),
                 }),

@@ -55,7 +55,7 @@ impl Hook {
         } else {
             (HookKind::Demote, hooks.demote.as_ref()?, hooks.demote_timeout, NEVER)
         };
-        out.event(&DutyEvent::HookStarted { hook: kind });
+        out.event(DutyEvent::HookStarted { hook: kind });
         let limit = now() + timeout;
         let tree = Streams::logged().and_then(|streams| {
             let recipe = Recipe {
@@ -104,7 +104,7 @@ impl Hook {
             Err(error) => ProcessEnd::Failed(error.to_string()),
         };
         let succeeded = end.is_success();
-        out.event(&DutyEvent::HookEnded { hook: hook.kind, end });
+        out.event(DutyEvent::HookEnded { hook: hook.kind, end });
         *slot = None;
         Some(succeeded)
     }

@@ -98,7 +98,7 @@ impl Job {
         tree.update(nursery, now);
         if let Some(first) = tree.first().filter(|_| !self.running) {
             self.running = true;
-            out.event(&DutyEvent::JobStarted { pid: first.as_raw_pid().cast_unsigned() });
+            out.event(DutyEvent::JobStarted { pid: first.as_raw_pid().cast_unsigned() });
             self.trigger.aim(Some(first));
             // A signal sent before the program ran would have been lost.
             if self.stopping {
@@ -123,7 +123,7 @@ impl Job {
     /// Returns whether nothing is left of the job, and tells of its end once.
     pub fn finish(&mut self, nursery: &Nursery, out: &mut Outbox) -> bool {
         if let Some(end) = self.live.as_ref().and_then(Tree::gone) {
-            out.event(&DutyEvent::JobEnded { end: end.clone() });
+            out.event(DutyEvent::JobEnded { end: end.clone() });
             nursery.slate.set_job_alive(false);
             self.spent = self.live.take();
         }

@@ -60,7 +60,7 @@ impl Watchdog {
             return Err(self.complaint("its timeout has grown"));
         }
         self.timeout = Some(timeout);
-        out.event(&DutyEvent::WatchdogArmed { timeout });
+        out.event(DutyEvent::WatchdogArmed { timeout });
         Ok(())
     }
 
@@ -95,7 +95,7 @@ impl Watchdog {
     pub fn disarm(&mut self, out: &mut Outbox) {
         if self.armed.as_ref().is_some_and(|armed| !armed.for_good) {
             if self.close() {
-                out.event(&DutyEvent::WatchdogDisarmed);
+                out.event(DutyEvent::WatchdogDisarmed);
             } else {
                 self.timeout = None;
             }

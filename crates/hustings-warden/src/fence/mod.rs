@@ -132,7 +132,7 @@ impl Fencing {
             device.check_at = fence.monitor.map_or(NEVER, |interval| now + interval);
             if device.answers.replace(result.is_ok()) != Some(true) || result.is_err() {
                 let (member, failure) = (fence.member, result.clone().err());
-                out.event(&DutyEvent::FenceChecked { member, agent: name_of(fence), failure });
+                out.event(DutyEvent::FenceChecked { member, agent: name_of(fence), failure });
             }
         }
     }

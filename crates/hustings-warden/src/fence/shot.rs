@@ -72,7 +72,7 @@ impl Shot {
                 FenceAction::Off => "off",
                 FenceAction::Reboot => "reboot",
             };
-            out.event(&DutyEvent::FenceStarted { member: self.member, agent: name_of(fence) });
+            out.event(DutyEvent::FenceStarted { member: self.member, agent: name_of(fence) });
             match Call::start(nursery, plugs, fence, action, self.until) {
                 Ok(call) => self.call = Some(call),
                 Err(reason) => drop(self.conclude(Err(reason), now, out)),
@@ -85,7 +85,7 @@ impl Shot {
         let Some((fence, failures)) = self.queue.pop_front() else { return false };
         let off = result.is_ok();
         let failure = result.err().map(|why| if self.held { "was called off".into() } else { why });
-        out.event(&DutyEvent::FenceEnded { member: self.member, agent: name_of(&fence), failure });
+        out.event(DutyEvent::FenceEnded { member: self.member, agent: name_of(&fence), failure });
         if failures < fence.retries {
             self.queue.push_back((fence, failures + 1));
         }

@@ -145,16 +145,16 @@ impl Duties {
 
     pub fn leave(&mut self, cause: Cause) {
         self.leaving = Some(cause);
-        self.yield_for(cause);
         if let (Phase::Ending(ending), Cause::NodeLost) = (&mut self.phase, cause) {
             let limit = now() + self.plan.grace;
             ending.hurry(limit);
             self.job.stop(&self.nursery, limit);
         }
+        self.yield_for(cause);
     }
 
     pub fn fail(&mut self, reason: String) {
-        self.out.event(&DutyEvent::Obstacle { reason });
+        self.out.event(DutyEvent::Obstacle { reason });
         self.yield_for(Cause::DutyFailed);
     }
 

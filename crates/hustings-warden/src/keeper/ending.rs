@@ -178,7 +178,7 @@ impl Duties {
         let limits = hooks.chain(job_killed_at).map(|limit| limit + STUCK_AFTER);
         ending.stuck_at = limits.clone().filter(|&at| at > now).min().unwrap_or(NEVER);
         if limits.into_iter().any(|at| at <= now) && !mem::replace(&mut ending.stuck, true) {
-            self.out.event(&DutyEvent::Stuck);
+            self.out.event(DutyEvent::Stuck);
         }
         job_gone && ending.addresses == Progress::Done && ending.demotion == Progress::Done
     }
@@ -192,7 +192,7 @@ impl Duties {
         if ending.addresses == Progress::Due {
             ending.addresses = Progress::Done;
             if let Err(reason) = self.addresses.release(&mut self.out) {
-                self.out.event(&DutyEvent::Obstacle { reason });
+                self.out.event(DutyEvent::Obstacle { reason });
                 ending.addresses = Progress::Failed;
                 ending.note_failure(now());
             }

@@ -43,7 +43,7 @@ impl Fitness {
 
     fn blocked(&mut self, reason: String, idle: bool, out: &mut Outbox) {
         if self.obstacle.as_ref() != Some(&reason) {
-            out.event(&DutyEvent::Obstacle { reason: self.obstacle.insert(reason).clone() });
+            out.event(DutyEvent::Obstacle { reason: self.obstacle.insert(reason).clone() });
         }
         self.tell(Report::Unfit { idle }, out);
     }
@@ -91,7 +91,7 @@ impl Duties {
             }
             Err(TryLockError::WouldBlock) => {
                 if waited >= QUIET_WAIT && !std::mem::replace(&mut waiting.told, true) {
-                    self.out.event(&DutyEvent::WardenWaits);
+                    self.out.event(DutyEvent::WardenWaits);
                 }
             }
             Err(TryLockError::Error(error)) => {

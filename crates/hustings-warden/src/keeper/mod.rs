@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use hustings_core::{Cause, Order};
 use hustings_sys::process::{block_signals, inherited};
+use rustix::process::{Signal, set_parent_process_death_signal};
 
 pub use outbox::Outbox;
 
@@ -41,6 +42,8 @@ pub fn main() -> ExitCode {
     };
     let _ = rustix::thread::set_name(c"hustings-warden");
     let _ = hustings_sys::make_prompt();
+    // A warden that was stopped when its node died would otherwise hold the lock for ever.
+    let _ = set_parent_process_death_signal(Some(Signal::CONT));
     let channel = Channel::new(channel, LONGEST_MESSAGE);
     match Slate::open(page).and_then(|slate| Keeper::new(channel, slate)?.run()) {
         Ok(()) => ExitCode::SUCCESS,

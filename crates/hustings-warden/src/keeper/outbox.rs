@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use hustings_core::{DutyEvent, Report};
 
-use crate::channel::{Channel, ToNode};
+use crate::News;
+use crate::channel::Channel;
 
 /// A frozen node reads nothing. Past this many, events are dropped. Reports never are: each
 /// answers an order, or replaces an earlier one about fitness.
@@ -13,26 +14,26 @@ const MOST_WAITING: usize = 1024;
 const BATCH: usize = 16;
 
 #[derive(Debug, Default)]
-pub struct Outbox(VecDeque<ToNode>);
+pub struct Outbox(VecDeque<News>);
 
 impl Outbox {
     pub fn report(&mut self, report: Report) {
         let about_fitness =
             |report: &Report| matches!(report, Report::Ready { .. } | Report::Unfit { .. });
         if self.0.len() >= MOST_WAITING && about_fitness(&report) {
-            self.0.pop_back_if(|last| matches!(last, ToNode::Report(last) if about_fitness(last)));
+            self.0.pop_back_if(|last| matches!(last, News::Report(last) if about_fitness(last)));
         }
-        self.0.push_back(ToNode::Report(report));
+        self.0.push_back(News::Report(report));
     }
 
-    pub fn event(&mut self, event: &DutyEvent) {
+    pub fn event(&mut self, event: DutyEvent) {
         if self.0.len() < MOST_WAITING {
-            self.0.push_back(ToNode::event(event));
+            self.0.push_back(News::Event(event));
         }
     }
 
     pub fn job_exited(&mut self, status: u8) {
-        self.0.push_back(ToNode::JobExited(status));
+        self.0.push_back(News::JobExited(status));
     }
 
     pub fn is_empty(&self) -> bool {

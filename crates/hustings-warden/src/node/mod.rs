@@ -9,6 +9,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::mpsc;
 
 use hustings_core::{DutyEvent, Instant, Order, Report, Term, Will};
+use serde::{Deserialize, Serialize};
 
 pub use process::{DESCRIPTORS_VARIABLE, WITHHELD, this_program};
 
@@ -29,12 +30,12 @@ pub struct Launch {
 }
 
 /// What the warden has to say.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum News {
     /// For the protocol.
     Report(Report),
     /// For people.
-    Event(DutyEvent),
+    Event(#[serde(with = "crate::channel::as_json")] DutyEvent),
     /// The job ended by itself, with this status as a shell gives it. `Stopping` follows.
     JobExited(u8),
 }

@@ -44,10 +44,12 @@ impl Warden {
     }
 
     pub(super) fn listen(&mut self) {
-        match self.process.as_mut().map(|process| process.channel.receive::<Vec<ToNode>>()) {
+        match self.process.as_mut().map(|process| process.channel.receive::<ToNode>()) {
             None | Some(Ok(None)) => {}
             Some(Ok(Some(batch))) => {
-                batch.into_iter().filter_map(ToNode::into_news).for_each(|news| self.pass(news));
+                for news in batch {
+                    self.pass(news);
+                }
             }
             Some(Err(_)) => self.lose("died"),
         }

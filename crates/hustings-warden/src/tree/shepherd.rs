@@ -165,7 +165,7 @@ impl Shepherd {
                     if self.end.is_none() {
                         terminate_group(self.first);
                     }
-                    (self.line, self.started) = (None, true);
+                    self.line = None;
                     self.limit = self.limit.min(now() + grace);
                 }
                 (Err(_), _) => (self.line, self.limit) = (None, AT_ONCE),

@@ -79,6 +79,17 @@ fn a_last_will_and_a_clean_stop_need_no_shot() {
 }
 
 #[test]
+fn a_shooter_that_dies_takes_its_agent_along() {
+    let mut cluster = with_switch(Cluster::on_loopback(BINARY, 3), "600");
+    settle(&mut cluster);
+    cluster.freeze(3, Part::All);
+    wait_until("a shot is under way", || read(&cluster, "aimed") == "3\n");
+    cluster.kill(2);
+    cluster.wait_until_gone(2);
+    assert_eq!(read(&cluster, "fired"), "");
+}
+
+#[test]
 fn debians_dummy_agent_fences_a_silent_leader() {
     require!(has_tools(&["fence_dummy"]));
     let mut cluster = Cluster::on_loopback(BINARY, 3);

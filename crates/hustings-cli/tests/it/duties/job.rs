@@ -165,6 +165,7 @@ fn the_warden_freezes_and_the_node_dies(cluster: &mut Cluster, job: &Run, tree: 
     cluster.freeze(3, Part::Warden);
     cluster.kill(3);
     assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    cluster.wait_until_gone(3);
 }
 
 fn the_first_process_of_the_job_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
@@ -273,4 +274,20 @@ fn the_job_has_the_users_folder_and_environment_but_no_secret() {
     let environment = read(&cluster, "env");
     assert!(environment.contains("COLOUR=red\n") && environment.contains("HUSTINGS_ID=1\n"));
     assert!(!environment.contains(key.trim()) && !environment.contains("WATCHDOG_USEC"));
+}
+
+#[test]
+fn a_node_that_is_the_first_process_of_a_container_reaps_what_a_lost_warden_leaves() {
+    require!(has_root(), has_tools(&["unshare"]));
+    let mut cluster = Cluster::on_loopback(BINARY, 1);
+    cluster.wrap(1, &["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]).start_all();
+    let job = cluster.wait_for_job_on(1);
+    let [_, node, warden, ..] = &cluster.pids(1, Part::All)[..] else { panic!("no warden") };
+    warden.signal(Signal::KILL);
+    cluster.wait_for_job_after(&job);
+    wait_until("the new warden is its only child", || {
+        let lists =
+            node.list("task").into_iter().map(|id| node.proc(&format!("task/{id}/children")));
+        lists.collect::<String>().split_whitespace().count() == 1
+    });
 }

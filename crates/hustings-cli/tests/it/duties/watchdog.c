@@ -4,6 +4,7 @@
  * meal, `V` for each disarming. It rounds every timeout up to 3 s, as real devices round theirs.
  */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/watchdog.h>
 #include <stdarg.h>
@@ -25,7 +26,8 @@ int ioctl(int fd, unsigned long request, ...) {
         *argument = (*argument + 2) / 3 * 3;
         return 0;
     case WDIOC_SETOPTIONS:
-        return *argument == WDIOS_DISABLECARD ? 0 : -1;
+        errno = EBUSY;
+        return *argument == WDIOS_DISABLECARD && !getenv("NO_WAY_OUT") ? 0 : -1;
     default:
         return syscall(SYS_ioctl, fd, request, argument);
     }

@@ -126,3 +126,13 @@ fn a_member_that_cannot_use_its_watchdog_does_not_lead() {
     write(&cluster, "dog3", "");
     cluster.wait_for_job_on(3);
 }
+
+#[test]
+fn a_device_that_turns_out_not_to_stop_is_kept_fed_and_is_not_used() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    cluster.env(3, "NO_WAY_OUT", "1").start_all();
+    assert_eq!(cluster.recording().wait_for_run_after(Duration::ZERO).host, 2);
+    cluster.wait_for_log(3, "it cannot be disarmed");
+    let meals = record(&cluster, 3).len();
+    wait_until("it is fed", || record(&cluster, 3).len() > meals + 2);
+}
