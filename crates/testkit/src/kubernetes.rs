@@ -4,11 +4,14 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::thread::sleep;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::server::Server;
-use crate::{Etcd, Host, Lan, Must, run, wait_until};
+use crate::{Etcd, Host, Lan, Must, PATIENCE, poll, run};
 
 /// Who may log in: a token, a name, a number and groups.
 const TOKENS: &str = "admin-token,admin,1,system:masters\nmember-token,member,2\n";
@@ -28,6 +31,9 @@ impl Kubernetes {
     /// Starts it on host `id`, with its files in `folder`, and waits until it serves.
     #[must_use]
     pub fn start(lan: &Lan, id: u32, folder: &Path) -> Self {
+        // Starting takes seconds of processor time, so several at once would starve other tests.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let _turn = STARTING.lock();
         let store = Etcd::alone(lan, id, folder);
         let (host, address) = (lan.host(id), SocketAddr::from((lan.ipv4(id), 6443)));
         fs::write(folder.join("tokens.csv"), TOKENS).must("write the tokens");
@@ -35,7 +41,7 @@ impl Kubernetes {
         key.args(["ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "accounts.pem"]);
         run(key.current_dir(folder), "").assert_success();
         let mut command = host.command("kube-apiserver");
-        command.current_dir(folder).args([
+        command.current_dir(folder).env("GOGC", "400").args([
             &format!("--etcd-servers=http://{}", store.address()),
             &format!("--bind-address={}", address.ip()),
             &format!("--advertise-address={}", address.ip()),
@@ -61,7 +67,11 @@ impl Kubernetes {
     }
 
     fn wait_until_ready(&self) {
-        wait_until("the API server is ready", || self.request("GET /readyz", "").0 == 200);
+        let is_ready = || {
+            sleep(Duration::from_millis(250));
+            (self.request("GET /readyz", "").0 == 200).then_some(())
+        };
+        poll(PATIENCE * 3, is_ready).must("see the API server ready");
     }
 
     /// Where clients reach it.

@@ -163,20 +163,21 @@ impl<B: Backend> Courier<B> {
     /// Renews the seat until the contender's verdict, and then lets it go.
     async fn hold(&self, bid: Bid, record: Record) -> Result<()> {
         let term = record.ticket.term;
-        let ending = |wish: &Wish| wish.verdict.filter(|verdict| verdict.term == term);
+        let ending = |wish: &Wish| wish.verdict.filter(|(verdict, _)| verdict.term == term);
         let over = |wish: &Wish| wish.lapsed >= term || ending(wish).is_some();
         let Timing { lease, heartbeat, .. } = bid.timing;
         select! {
             () = sleep(LULL.min(heartbeat)) => {}
             () = self.desk.when(over) => {}
         }
-        let mut failing = true;
+        let (mut failing, mut named) = (true, None);
         while !over(&self.desk.wish()) {
             let posted = notice(&record, &self.desk.wish());
             // R2: the lease counts from before the request, however late the answer comes.
             let (sent, due) = (now(), Pace::now() + heartbeat);
             match self.backend.renew(&posted, lease / 3).await {
                 Ok(true) => {
+                    named = posted.heir;
                     self.desk.tell(News::Renewed(term, sent)).await;
                     if std::mem::take(&mut failing) {
                         self.desk.tell(News::Working(Task::Seat)).await;
@@ -196,7 +197,12 @@ impl<B: Backend> Courier<B> {
                 () = self.desk.when(|wish| over(wish) || notice(&record, wish) != posted) => {}
             }
         }
-        let verdict = self.desk.until(ending).await;
+        let (verdict, heir) = self.desk.until(ending).await;
+        let wish = self.desk.wish();
+        if heir != named && wish.lapsed < term {
+            // An heir that does not hear of it in time is passed over, and no harm is done.
+            let _ = self.backend.renew(&Notice { heir, ..notice(&record, &wish) }, lease / 3).await;
+        }
         let mut outcome = Ok(());
         if verdict.clean {
             // R5: the duties are gone. A second try finds another of the arbiter's endpoints.

@@ -52,7 +52,8 @@ pub struct Wish {
     pub crowded: bool,
     /// The latest leadership whose lease has lapsed, and so is never renewed (R4).
     pub lapsed: Term,
-    pub verdict: Option<Verdict>,
+    /// How the latest leadership ended, and who was its heir by then.
+    pub verdict: Option<(Verdict, Option<MemberId>)>,
     pub leaving: bool,
 }
 

@@ -109,7 +109,11 @@ impl Contender {
         let holder = match holder {
             // This member knows best whether it leads, and news of its predecessor is stale.
             Holder::Member(notice) if notice.ticket.boot == self.wish.card.boot => Holder::Nobody,
-            _ if self.office.is_some() => Holder::Nobody,
+            Holder::Member(notice)
+                if self.office.is_some() && notice.ticket.term < self.context.term =>
+            {
+                Holder::Nobody
+            }
             holder => holder,
         };
         match &holder {

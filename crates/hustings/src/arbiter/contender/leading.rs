@@ -115,9 +115,10 @@ impl Contender {
             let wait = self.backoff.after_fault(&self.context.settings, self.context.now);
             self.context.tell(ElectionEvent::BackingOff { wait_ms: millis(wait) });
         }
-        let named = self.wish.heir.take();
-        self.scene.last = Some((ticket, verdict.heir.map(|heir| heir.id).or(named)));
-        self.scene.since = self.context.now;
-        self.wish.verdict = Some(verdict);
+        let heir = verdict.heir.map(|heir| heir.id).or(self.wish.heir.take());
+        if self.scene.holder == Holder::Nobody {
+            (self.scene.last, self.scene.since) = (Some((ticket, heir)), self.context.now);
+        }
+        self.wish.verdict = Some((verdict, heir));
     }
 }

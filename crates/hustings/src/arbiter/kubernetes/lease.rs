@@ -142,3 +142,37 @@ impl Sighting {
         self.since + Timing::beyond(self.life())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn foreign(spec: &Value) -> Lease {
+        Lease(json!({ "metadata": { "uid": "a", "resourceVersion": "7" }, "spec": spec }))
+    }
+
+    #[test]
+    fn a_coordinated_lease_is_refused() {
+        for key in ["strategy", "preferredHolder"] {
+            let fault = foreign(&json!({ key: "x" })).check_uncoordinated().unwrap_err();
+            assert!(fault.0.contains(key));
+        }
+        assert!(foreign(&json!({ "holderIdentity": "x" })).check_uncoordinated().is_ok());
+    }
+
+    #[test]
+    fn a_holder_is_timed_from_its_last_change_and_never_by_its_own_clock() {
+        let renewed = |time| {
+            Some(foreign(
+                &json!({ "holderIdentity": "x", "leaseDurationSeconds": 15, "renewTime": time }),
+            ))
+        };
+        let at = |seconds| Instant::from(Duration::from_secs(seconds));
+        let first = Sighting::after(None, renewed("1999-01-01T00:00:00.000000Z"), at(100));
+        let same = Sighting::after(Some(&first), first.lease.clone(), at(110));
+        let stepped_back =
+            Sighting::after(Some(&same), renewed("1998-01-01T00:00:00.000000Z"), at(111));
+        assert!((at(115)..at(116)).contains(&same.free_at()));
+        assert!((at(126)..at(127)).contains(&stepped_back.free_at()));
+    }
+}
