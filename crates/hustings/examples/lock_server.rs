@@ -42,9 +42,10 @@ fn serve(lead: &Lead, asks: &Receiver<Ask>) {
 }
 
 /// Asks whoever leads until the lock is granted, and runs `work` under it.
-fn with_lock(local: &Elector, servers: &[Sender<Ask>], work: impl FnOnce(Token)) {
+fn with_lock(members: &[Elector], servers: &[Sender<Ask>], work: impl FnOnce(Token)) {
     loop {
-        if let Some(server) = local.leader().map(|id| &servers[id.0 as usize - 1]) {
+        if let Some(leader) = members.iter().find_map(Elector::leader) {
+            let server = &servers[leader.0 as usize - 1];
             let (answer, granted) = mpsc::channel();
             let _ = server.send(Ask::Lock(answer));
             if let Ok(token) = granted.recv_timeout(LOCK_TIME) {
@@ -65,7 +66,7 @@ fn play() -> Result<Vec<Token>, Error> {
     let written = || -> MutexGuard<Vec<Token>> { file.lock().unwrap() };
     let client = |name: char| {
         while written().len() < ROUNDS {
-            with_lock(cluster.elector(1), &servers, |token| {
+            with_lock(cluster.electors(), &servers, |token| {
                 thread::sleep(MOMENT);
                 // The file refuses a client that stalled until its lock had lapsed.
                 let mut file = written();
@@ -88,8 +89,10 @@ fn play() -> Result<Vec<Token>, Error> {
         while written().len() < ROUNDS / 4 {
             thread::sleep(MOMENT);
         }
-        println!("crashing member 3");
-        cluster.crash(3);
+        if let Some(leader) = cluster.leader() {
+            println!("crashing member {leader}");
+            cluster.crash(leader.0);
+        }
         for client in clients {
             client.join().unwrap();
         }
@@ -116,8 +119,8 @@ fn a_taken_lock_is_not_granted_again() {
     let serving = thread::spawn(move || serve(&lead, &asks));
     let servers = [server];
     let started = Instant::now();
-    with_lock(cluster.elector(1), &servers, |first| {
-        with_lock(cluster.elector(1), &servers, |second| assert!(second > first));
+    with_lock(cluster.electors(), &servers, |first| {
+        with_lock(cluster.electors(), &servers, |second| assert!(second > first));
     });
     // One wait for the last leader's locks, and one for the first lock to lapse.
     assert!(started.elapsed() > LOCK_TIME * 3 / 2);

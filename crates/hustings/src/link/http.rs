@@ -53,6 +53,8 @@ impl Courier {
         let (sender, mut runs) = mpsc::channel::<Run>(MAX_LINES);
         let runtime = runtime()?;
         let serve = async move {
+            // Renewals wait for this thread as they do for the protocol's.
+            let _ = hustings_sys::make_prompt();
             let mut tasks = JoinSet::new();
             while let Some((client, packets)) = runs.recv().await {
                 while tasks.try_join_next().is_some() {}

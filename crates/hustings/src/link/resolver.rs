@@ -152,11 +152,7 @@ mod tests {
             now = now + REFRESH;
             resolver.refresh("hung", false, now);
             resolver.refresh("moving", false, now);
-            let give_up = crate::now() + Duration::from_secs(30);
-            while resolver.poll(now).is_empty() {
-                assert!(crate::now() < give_up, "no answer");
-                std::thread::sleep(Duration::from_millis(1));
-            }
+            testkit::wait_until("the name is answered", || !resolver.poll(now).is_empty());
             let expected = expected.map(|last| IpAddr::from([192, 0, 2, last]));
             assert_eq!(resolver.ips("moving"), expected.as_slice());
             assert_eq!(resolver.error("moving").is_some(), answer == 0);

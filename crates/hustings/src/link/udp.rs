@@ -182,3 +182,36 @@ fn nearness(local: IpAddr, target: IpAddr) -> Option<u32> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a member's packet is read when junk has filled the queue before it.
+    fn survives_overflow(sheltered: bool) -> bool {
+        let own = Member::new(1, &format!("127.0.0.1:{}", testkit::free_port())).unwrap();
+        let address = own.addresses[0].endpoint().literal().unwrap();
+        let [member, stranger] = [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap());
+        let mut sockets = Sockets::default();
+        sockets.listen_as(&own).unwrap();
+        if sheltered {
+            sockets.shelter(0, &[member.local_addr().unwrap()], Instant(0));
+            assert_eq!(sockets.awake().count(), 1);
+            sockets.end_rests(Instant(0) + REST);
+        }
+        assert!(Sockets::default().listen_as(&own).is_err(), "the port must stay taken");
+        for _ in 0..RECEIVE_BUFFER / 100 {
+            stranger.send_to(b"junk", address).unwrap();
+        }
+        member.send_to(b"renewal", address).unwrap();
+        sockets.awake().any(|(index, _)| {
+            let mut packets = std::iter::from_fn(|| sockets.receive(index, &mut [0; 16]));
+            packets.any(|(_, source)| source == member.local_addr().unwrap())
+        })
+    }
+
+    #[test]
+    fn a_sheltered_member_is_heard_through_a_flood_that_would_drown_it() {
+        assert_eq!([false, true].map(survives_overflow), [false, true]);
+    }
+}

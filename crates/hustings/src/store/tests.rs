@@ -1,5 +1,7 @@
 //! The state file, whole and damaged.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::time::Duration;
 
 use hustings_core::{Stamp, Term, Voters};
@@ -28,12 +30,7 @@ fn open(folder: &Path) -> Result<Store, Error> {
 
 fn write(store: &mut Store, stored: Stored) -> io::Result<()> {
     store.write(stored);
-    loop {
-        match store.poll() {
-            Some(outcome) => return outcome,
-            None => std::thread::sleep(Duration::from_millis(1)),
-        }
-    }
+    testkit::wait_for("the write ends", || store.poll())
 }
 
 #[test]
@@ -62,16 +59,46 @@ fn a_file_that_cannot_be_used_is_refused_and_left_alone() {
     }
 }
 
-/// A write fills a draft and then renames it, so a crash leaves some part of the draft.
 #[test]
-fn a_crash_at_any_byte_of_a_write_leaves_the_old_state() {
+fn a_torn_draft_is_ignored_and_written_over() {
     let folder = tempfile::tempdir().unwrap();
     write(&mut open(folder.path()).unwrap(), state(0)).unwrap();
-    for (length, old) in (0..=FORMAT_1.len()).zip(0..) {
-        fs::write(folder.path().join("2/state.new"), &FORMAT_1[..length]).unwrap();
+    for (draft, old) in [&[][..], &FORMAT_1[..20], &FORMAT_1.repeat(2)].into_iter().zip(0..) {
+        fs::write(folder.path().join("2/state.new"), draft).unwrap();
         let mut store = open(folder.path()).unwrap();
         assert_eq!(store.synced(), Some(state(old)));
         write(&mut store, state(old + 1)).unwrap();
+    }
+    assert_eq!(open(folder.path()).unwrap().synced(), Some(state(3)));
+}
+
+/// The test runs itself as the writer, under strace, which kills it as it enters a system call.
+#[test]
+fn a_crash_at_each_step_of_a_write_leaves_the_state_whole() {
+    const FOLDER: &str = "STATE_TO_WRITE";
+    if let Some(folder) = std::env::var_os(FOLDER) {
+        return write(&mut open(folder.as_ref()).unwrap(), state(2)).unwrap();
+    }
+    testkit::require!(testkit::has_tools(&["strace"]));
+    let steps = [
+        ("openat", "2/state.new", 1),
+        ("write", "2/state.new", 1),
+        ("fsync", "2/state.new", 1),
+        ("/^rename", "2/state.new", 1),
+        ("fsync", "2", 2),
+    ];
+    for (call, file, left) in steps {
+        let folder = tempfile::tempdir().unwrap();
+        write(&mut open(folder.path()).unwrap(), state(1)).unwrap();
+        let writer = Command::new("strace")
+            .args(["-f", "-e", &format!("inject={call}:signal=KILL"), "-P"])
+            .args([folder.path().join(file), std::env::current_exe().unwrap()])
+            .arg("a_crash_at_each_step")
+            .env(FOLDER, folder.path())
+            .output()
+            .unwrap();
+        assert_eq!(writer.status.signal(), Some(9), "{call} on {file}: {writer:?}");
+        assert_eq!(open(folder.path()).unwrap().synced(), Some(state(left)), "{call} on {file}");
     }
 }
 

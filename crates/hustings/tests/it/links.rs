@@ -19,22 +19,21 @@ fn elects(site: &Site) {
 #[test]
 fn members_elect_over_ipv4_and_ipv6() {
     if UdpSocket::bind("[::1]:0").is_err() {
-        assert!(std::env::var_os("CI").is_none(), "there is no IPv6 loopback");
-        return eprintln!("skipped: there is no IPv6 loopback");
+        return testkit::skip("an IPv6 loopback");
     }
     elects(&Site::with(3, |id| vec![free(if id == 1 { "127.0.0.1" } else { "::1" }).to_string()]));
 }
 
 #[test]
 fn members_elect_with_one_port_on_several_addresses_of_a_host() {
-    let port = free("0.0.0.0").port();
+    let port = testkit::free_port();
     elects(&Site::with(3, |id| vec![format!("127.0.0.{id}:{port}")]));
 }
 
 #[test]
 fn a_member_may_listen_elsewhere_than_at_its_address() {
     let mut site = Site::new(3);
-    site.config.members[0].listen = vec![([0, 0, 0, 0], site.address(1).port()).into()];
+    site.config.members[0].listen = vec![free("127.0.0.1"), site.address(1)];
     elects(&site);
 }
 

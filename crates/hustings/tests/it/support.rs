@@ -1,21 +1,20 @@
 //! Members on loopback, and waiting for what they do.
 
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use hustings::{
     Config, Elector, Event, HostEvent, Keys, Lead, Member, MemberId, Status, Subscription, Timing,
 };
 use tempfile::TempDir;
+pub use testkit::{PATIENCE, wait_until};
 
-/// How long anything may take.
-pub const PATIENCE: Duration = Duration::from_secs(30);
 /// Long enough for a busy machine.
 pub const LEASE: Duration = Duration::from_secs(1);
 
-/// A UDP address on `ip` that was free a moment ago.
+/// A UDP address on `ip` that no other test has.
 pub fn free(ip: &str) -> SocketAddr {
-    UdpSocket::bind((ip, 0)).unwrap().local_addr().unwrap()
+    SocketAddr::new(ip.parse().unwrap(), testkit::free_port())
 }
 
 /// The settings and the state of a cluster on real sockets.
@@ -59,15 +58,6 @@ pub fn lead(elector: &Elector) -> Lead {
 
 pub fn status(elector: &Elector) -> Status {
     elector.status().wait().unwrap()
-}
-
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let give_up = hustings::now() + PATIENCE;
-    while !holds() {
-        assert!(hustings::now() < give_up, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 #[track_caller]
