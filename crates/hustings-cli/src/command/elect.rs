@@ -4,18 +4,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::output::Format;
-use crate::target::Target;
+use super::Asking;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    format: Format,
-}
-
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Asking) -> anyhow::Result<ExitCode> {
     let remote = args.target.reach_any().await?;
     remote.post("/election").await?;
     let id = remote.id();

@@ -2,18 +2,9 @@
 
 use std::process::ExitCode;
 
-use crate::output::Format;
-use crate::target::Target;
+use super::Asking;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    format: Format,
-}
-
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Asking) -> anyhow::Result<ExitCode> {
     let standing = args.target.reach().await?.standing;
     if args.format.json {
         // The exit status is the answer, and must not depend on whether this is read.

@@ -21,6 +21,17 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::block_on;
+use crate::output::Format;
+use crate::target::Target;
+
+/// The arguments of a command that needs only a member to ask.
+#[derive(clap::Args)]
+struct Asking {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
 
 /// Keeps a job, a floating IP or a role on exactly one of several hosts
 #[derive(Parser)]
@@ -36,19 +47,19 @@ enum Command {
     /// Run a member and, while it leads, a command
     Run(run::Args),
     /// Show the whole cluster as one member sees it
-    Status(status::Args),
+    Status(Asking),
     /// Exit with 0 if this host's member leads, and with 1 if not
-    IsLeader(is_leader::Args),
+    IsLeader(Asking),
     /// Print events as they happen
     Watch(watch::Args),
     /// Move the lead in order, and wait for the outcome
     Handover(handover::Args),
     /// Have this host's member vote but not lead, also after a restart
-    Pause(pause::Args),
+    Pause(Asking),
     /// Let a paused member lead again
-    Resume(pause::Args),
+    Resume(Asking),
     /// Run the election algorithm now; it unseats no leader
-    Elect(elect::Args),
+    Elect(Asking),
     /// Override a safeguard, to free a cluster that is stuck
     Force(force::Args),
     /// Run a cluster on this host, with sample jobs and the dashboard

@@ -6,19 +6,11 @@ use anyhow::Context;
 use hustings_core::Reason;
 use serde_json::json;
 
-use crate::output::{self, Format};
-use crate::target::Target;
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    format: Format,
-}
+use super::Asking;
+use crate::output;
 
 /// Returns once the member's duties are gone, so that maintenance can begin.
-pub async fn pause(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn pause(args: Asking) -> anyhow::Result<ExitCode> {
     let remote = args.target.reach().await?;
     let id = remote.id();
     remote.post("/pause").await?;
@@ -38,7 +30,7 @@ pub async fn pause(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn resume(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn resume(args: Asking) -> anyhow::Result<ExitCode> {
     let remote = args.target.reach().await?;
     let id = remote.id();
     remote.post("/resume").await?;

@@ -1,25 +1,20 @@
 //! `hustings status`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
+use hustings::LinkStatus;
 use hustings_api::{Plain, View};
 use hustings_core::{Listed, MemberId, MemberStatus, Reason, Role, State};
 
-use crate::output::{BAD, Format, GOOD, WARN};
-use crate::target::{self, Remote, Target};
+use super::Asking;
+use crate::output::{BAD, GOOD, WARN};
+use crate::target::{self, Remote};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    format: Format,
-}
-
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Asking) -> anyhow::Result<ExitCode> {
     let remote = args.target.reach_any().await?;
     let view = remote.status().await?;
     let text = fmt::from_fn(|f| {
@@ -142,16 +137,28 @@ fn warnings(f: &mut fmt::Formatter<'_>, view: &View) -> fmt::Result {
             warnings.push(format!("member {id} has lately dropped out {flaps} times"));
         }
     }
-    for link in status.links.iter().filter(|link| !link.up) {
-        let others_work = status.links.iter().any(|other| other.member == link.member && other.up);
-        if others_work || link.error.is_some() {
-            let cause = link.error.as_ref().map_or(String::new(), |error| format!(": {error}"));
-            let (member, address) = (link.member, &link.address);
-            warnings.push(format!("the link to member {member} at {address} is down{cause}"));
-        }
-    }
+    warnings.extend(broken_links(&status.links));
     if !warnings.is_empty() {
         writeln!(f)?;
     }
     warnings.iter().try_for_each(|text| write!(f, "\n{WARN}warning:{WARN:#} {}", Plain(text)))
+}
+
+/// The links that are down for some other reason than that their member is, a line for each cause.
+fn broken_links(links: &[LinkStatus]) -> impl Iterator<Item = String> {
+    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    for link in links.iter().filter(|link| !link.up) {
+        let others_work = links.iter().any(|other| other.member == link.member && other.up);
+        if others_work || link.error.is_some() {
+            let path = format!("{} at {}", link.member, link.address);
+            causes.entry(&link.error).or_default().push(path);
+        }
+    }
+    causes.into_iter().map(|(error, paths)| {
+        let cause = error.as_ref().map_or(String::new(), |error| format!(": {error}"));
+        match &paths[..] {
+            [path] => format!("the link to member {path} is down{cause}"),
+            _ => format!("the links to members {} are down{cause}", paths.join(", ")),
+        }
+    })
 }

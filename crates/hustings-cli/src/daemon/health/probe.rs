@@ -1,6 +1,7 @@
 //! One run of a health check.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::process::Stdio;
 
@@ -90,14 +91,21 @@ async fn command(argv: &[String], id: MemberId) -> io::Result<Outcome> {
     let mut excerpt = Vec::new();
     let status = loop {
         tokio::select! {
-            biased;
             Ok(()) = read_some(&output, &mut excerpt) => {}
             status = group.child.wait() => break status?,
         }
     };
+    // The runtime may hear of the exit before it hears of the last output.
+    let _ = File::from(output.into_nonblocking_fd()?)
+        .take(room(&excerpt) as u64)
+        .read_to_end(&mut excerpt);
     let mut words = format!("{status} {}", String::from_utf8_lossy(&excerpt));
     words = words.split_whitespace().collect::<Vec<_>>().join(" ");
     Ok(if status.success() { Ok(status.to_string()) } else { Err(words) })
+}
+
+fn room(excerpt: &[u8]) -> usize {
+    EXCERPT - excerpt.len()
 }
 
 /// Keeps the start of the output, and throws the rest away so that the command is not held up.
@@ -107,7 +115,7 @@ async fn read_some(output: &pipe::Receiver, excerpt: &mut Vec<u8>) -> io::Result
     output.readable().await?;
     match output.try_read(&mut buffer) {
         Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
-        Ok(count) => excerpt.extend(&buffer[..count.min(EXCERPT - excerpt.len())]),
+        Ok(count) => excerpt.extend(&buffer[..count.min(room(excerpt))]),
         Err(_) => {}
     }
     Ok(())
