@@ -1,7 +1,32 @@
 //! A deterministic simulator for the hustings election protocol.
+//!
+//! A [`Script`] plays real nodes over a modelled network, clocks, disks and wardens, while a
+//! checker watches each promise. A [`Search`] makes scripts from seeds. An [`Election`] counts the
+//! messages of one textbook algorithm.
+//!
+//! ```
+//! let script: hustings_sim::Script = "
+//!     members 3
+//!     begin
+//!     crash leader
+//!     settle
+//!     expect leader 2"
+//!     .parse()?;
+//! assert!(script.play().passed());
+//! # Ok::<(), hustings_sim::ScriptError>(())
+//! ```
 
+mod check;
 mod count;
+mod explore;
+mod play;
+mod script;
 mod trace;
+mod world;
 
+pub use check::{Breach, Limit, Promise};
 pub use count::{Convention, Count, CountError, Election, Formula, Messages};
+pub use explore::{Failure, Findings, Search};
+pub use play::{Outcome, Tally};
+pub use script::{Script, ScriptError};
 pub use trace::{Flight, Note, NoteKind, Span, SpanState, Trace};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hustings_core::{Algorithm, MemberId, Term};
+use hustings_core::{Algorithm, Event, MemberId, Term};
 use serde::Serialize;
 
 /// All that happened in one run. Times are microseconds from its beginning.
@@ -14,6 +14,12 @@ pub struct Trace {
     pub algorithm: Algorithm,
     /// The members, in ring order.
     pub members: Vec<MemberId>,
+    /// Those that voted at the start.
+    pub voters: Vec<MemberId>,
+    /// Whether a leader needed a majority.
+    pub quorum: bool,
+    /// The lease at the start; 0 for a textbook election, which has none.
+    pub lease_ms: u64,
     /// When the run ended.
     pub end_us: u64,
     /// The messages, in the order of sending.
@@ -71,6 +77,23 @@ pub struct Note {
     pub term: Option<Term>,
     /// The line.
     pub text: String,
+    /// The event that the line tells of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<Event>,
+    /// After a change to the network: each sender with a receiver that it cannot reach.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cuts: Option<Vec<(MemberId, MemberId)>>,
+}
+
+impl Note {
+    pub(crate) const fn new(at_us: u64, kind: NoteKind, text: String) -> Self {
+        Self { at_us, kind, member: None, term: None, text, event: None, cuts: None }
+    }
+
+    pub(crate) fn event(at_us: u64, member: MemberId, term: Option<Term>, event: Event) -> Self {
+        let plain = Self::new(at_us, NoteKind::Event, event.to_string());
+        Self { member: Some(member), term, event: Some(event), ..plain }
+    }
 }
 
 /// What sort of line a [`Note`] is.

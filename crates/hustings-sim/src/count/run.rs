@@ -5,12 +5,12 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use hustings_core::{
-    Algorithm, Ballot, ElectionEvent, Field, Instant, Lap, MemberId, Message, Nominator, Rank,
-    Seat, Step, Term, Waits,
+    Algorithm, Ballot, ElectionEvent, Event, Field, Instant, Lap, MemberId, Message, Nominator,
+    Rank, Seat, Step, Term, Waits,
 };
 
 use super::{Convention, Count, Election};
-use crate::{Flight, Note, NoteKind, Span, SpanState, Trace};
+use crate::{Flight, Note, Span, SpanState, Trace};
 
 /// A tick is a nanosecond to the nominators, and this many microseconds in a trace.
 const TICK_US: u64 = 1000;
@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
             match step {
                 Step::Send(to, ballot) => self.send(id, to, ballot),
                 Step::Decided(winner) => self.decide(own, winner),
-                Step::Tell(event) => self.tell(id, &event),
+                Step::Tell(event) => self.tell(id, event),
             }
         }
         self.steps = steps;
@@ -147,9 +147,9 @@ impl<'a> Run<'a> {
         let election = self.election;
         let id = election.ids[own];
         if id != leader {
-            return self.tell(id, &ElectionEvent::NewLeader { leader });
+            return self.tell(id, ElectionEvent::NewLeader { leader });
         }
-        self.tell(id, &ElectionEvent::Nominated);
+        self.tell(id, ElectionEvent::Nominated);
         if (election.algorithm, election.convention) == (Algorithm::Bully, Convention::Everyone) {
             for &higher in election.ids.iter().filter(|&&other| other > id) {
                 self.send(id, higher, Ballot::Coordinator);
@@ -175,15 +175,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn tell(&mut self, member: MemberId, event: &ElectionEvent) {
+    fn tell(&mut self, member: MemberId, event: ElectionEvent) {
         if let Some(trace) = &mut self.trace {
-            trace.note(Note {
-                at_us: self.tick * TICK_US,
-                kind: NoteKind::Event,
-                member: Some(member),
-                term: None,
-                text: event.to_string(),
-            });
+            trace.note(Note::event(self.tick * TICK_US, member, None, Event::Election(event)));
         }
     }
 

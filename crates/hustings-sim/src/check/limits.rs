@@ -1,0 +1,120 @@
+//! The stated limits of the promises. A breach past one is told in the story, but is no bug.
+
+use std::fmt;
+
+use hustings_core::{Force, Request, Timing};
+use serde::Serialize;
+
+use super::{Judge, Promise};
+use crate::script::{Action, Blow, Change};
+use crate::world::{Group, Host, Life, World, nanos};
+
+/// A stated limit of the promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// The majority rule is off.
+    NoQuorum,
+    /// A clock's rate is off by more than `rho`.
+    Clock,
+    /// Duties outlive every signal, and no fence agent is set.
+    Unfenced,
+    /// Most voters' disks were wiped together, or one of a fenced pair's.
+    StateLost,
+    /// The same, where a stop time or fencing was in use.
+    DuesLost,
+    /// A disk was wiped while the voters or the lease were changing.
+    WipedInChange,
+    /// The voters were changed to members that had never joined.
+    Unformed,
+    /// An operator forced the cluster, or vouched for a host that had power.
+    Forced,
+}
+
+impl Limit {
+    pub(super) fn covers(self, promise: Promise) -> bool {
+        match self {
+            _ if promise == Promise::Contract => false,
+            Self::Unfenced | Self::DuesLost => promise == Promise::P1,
+            Self::StateLost => promise == Promise::P2,
+            Self::NoQuorum | Self::Clock | Self::WipedInChange | Self::Unformed | Self::Forced => {
+                true
+            }
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoQuorum => "without a quorum",
+            Self::Clock => "when a clock's rate is off by more than 1%",
+            Self::Unfenced => "of a job that cannot be killed, without fencing",
+            Self::StateLost => "once most disks are wiped",
+            Self::DuesLost => "past the lease, once most disks are wiped",
+            Self::WipedInChange => "when a disk is wiped while the voters or the lease change",
+            Self::Unformed => "when all the new voters are blank",
+            Self::Forced => "against an operator's word",
+        })
+    }
+}
+
+impl Judge {
+    pub(super) fn pass(&mut self, limit: Limit) {
+        if !self.limits.contains(&limit) {
+            self.limits.push(limit);
+        }
+    }
+}
+
+impl World {
+    /// Notes any limit that `action` is about to pass on host `index`.
+    pub fn weigh_limits(&mut self, index: usize, action: &Action) {
+        let blank = self.hosts_where(|host| host.disk.content.is_none());
+        self.judge.wiped = self.judge.wiped & blank;
+        let limit = match action {
+            Action::Host(Blow::Wipe, _) => return self.weigh_wipe(index),
+            Action::Clock(_, ppm) if ppm.unsigned_abs() > Timing::RHO_PPM => Limit::Clock,
+            Action::Ask(_, Request::Force(Force::Form | Force::Voters(_))) => Limit::Forced,
+            Action::Ask(_, Request::Force(Force::Vouch(id)))
+                if self.index(*id).is_some_and(|it| self.hosts[it].life != Life::Off) =>
+            {
+                Limit::Forced
+            }
+            Action::Reload(_, Change::Voters(_) | Change::Lease(_))
+                if !self.judge.wiped.is_empty() =>
+            {
+                Limit::WipedInChange
+            }
+            Action::Reload(_, Change::Voters(ids))
+                if (self.named(ids.iter().copied()) & !blank).is_empty() =>
+            {
+                Limit::Unformed
+            }
+            _ => return,
+        };
+        self.judge.pass(limit);
+    }
+
+    fn weigh_wipe(&mut self, index: usize) {
+        self.judge.wiped = self.judge.wiped | Group::of(index);
+        let Host { settings: file, keeper, .. } = &self.hosts[index];
+        let differs = |host: &Host| !host.settings.wanted_voters().eq(file.wanted_voters());
+        let changing = nanos(file.timing.lease) < self.judge.lease
+            || self.hosts.iter().any(|host| differs(host) || host.is_changing_voters());
+        let voters = self.named(file.wanted_voters());
+        let lost = (voters & self.judge.wiped).len() * 2 > voters.len() || file.is_fenced_pair();
+        let dues = !keeper.overrun.is_zero()
+            || self.judge.grace > nanos(file.timing.lease) / 5
+            || file.members.iter().any(|listing| listing.fenced);
+        for (limit, passed) in [
+            (Limit::WipedInChange, changing),
+            (Limit::StateLost, lost),
+            (Limit::DuesLost, lost && dues),
+        ] {
+            if passed {
+                self.judge.pass(limit);
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! P1: at no instant do two members act as leader.
+
+use hustings_core::Listed;
+
+use super::{Limit, Promise};
+use crate::world::{Group, Host, Life, World};
+
+impl Host {
+    /// Whether its duties can touch the world. Those of a suspended host cannot, and its warden
+    /// ends them as it wakes; but fencing promises more, so there they count until power is cut.
+    pub fn is_working(&self) -> bool {
+        let fenced = || self.settings.listing(self.id).is_some_and(|listing| listing.fenced);
+        self.keeper.term().is_some() && (self.life != Life::Suspended || fenced())
+    }
+}
+
+impl World {
+    /// The members whose duties run, or that would answer "I lead".
+    pub fn acting(&self) -> Group {
+        self.hosts_where(|host| {
+            host.is_working() || host.claim.is_some_and(|it| host.clock.read(self.now) < it.until)
+        })
+    }
+
+    /// To be called whenever `index` may have begun to act.
+    pub fn check_one_leader(&mut self, index: usize) {
+        let acting = self.acting();
+        if acting.has(index) && acting.len() > 1 {
+            let unfenced = |host: &Host| !host.settings.members.iter().all(|it| it.fenced);
+            if !(acting & self.hosts_where(|it| it.keeper.resists() && unfenced(it))).is_empty() {
+                self.judge.pass(Limit::Unfenced);
+            }
+            self.breach(
+                Promise::P1,
+                format!("{} act as leader at once", Listed(&self.ids(acting))),
+            );
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! Scenario scripts: a cluster, and what is done to it. `docs/simulator.md` has the language.
+
+mod line;
+mod parse;
+mod print;
+mod words;
+
+use std::time::Duration;
+
+use hustings_core::{Algorithm, Health, Listing, MemberId, Request, Role, Settings, Timing};
+pub use parse::ScriptError;
+
+/// A cluster, and what is done to it. It parses from text and prints as text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Script {
+    pub(crate) setup: Setup,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Script {
+    /// The longest text, in bytes.
+    pub const MAX_BYTES: usize = 1 << 20;
+    /// The most steps, with every `repeat` written out.
+    pub const MAX_STEPS: usize = 100_000;
+    /// The most heartbeat messages that a script's waits may add up to.
+    pub const MAX_MESSAGES: u64 = 200_000_000;
+
+    /// What the script says that it shows.
+    #[must_use]
+    pub fn title(&self) -> &str {
+        &self.setup.title
+    }
+
+    /// The same script under another algorithm.
+    #[must_use]
+    pub fn with_algorithm(mut self, algorithm: Algorithm) -> Self {
+        self.setup.changes.retain(|change| !matches!(change, Change::Algorithm(_)));
+        self.setup.changes.push(Change::Algorithm(algorithm));
+        self
+    }
+
+    /// The same script with the majority rule on or off.
+    #[must_use]
+    pub fn with_quorum(mut self, on: bool) -> Self {
+        self.setup.changes.push(Change::Quorum(on));
+        self
+    }
+
+    /// The same script with damping on or off.
+    #[must_use]
+    pub fn with_damping(mut self, on: bool) -> Self {
+        self.setup.changes.push(Change::Damping(on));
+        self
+    }
+
+    /// The same script with other luck.
+    #[must_use]
+    pub const fn with_seed(mut self, seed: u64) -> Self {
+        self.setup.seed = seed;
+        self
+    }
+}
+
+/// The cluster at the start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Setup {
+    pub title: String,
+    pub seed: u64,
+    /// In rising order.
+    pub members: Vec<MemberId>,
+    /// How many separate networks join the members.
+    pub links: usize,
+    pub fence: bool,
+    /// How long a job may take over a planned stop.
+    pub drain: Duration,
+    /// How long duties outlive their job, as a demote hook does.
+    pub overrun: Duration,
+    pub changes: Vec<Change>,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            title: String::new(),
+            seed: 0,
+            members: Vec::new(),
+            links: 1,
+            fence: false,
+            drain: Duration::from_secs(30),
+            overrun: Duration::ZERO,
+            changes: Vec::new(),
+        }
+    }
+}
+
+impl Setup {
+    /// The file that every member starts with, but for its own id.
+    pub fn settings(&self) -> Settings {
+        let listing = |&id| Listing { fenced: self.fence, ..Listing::new(id) };
+        let mut settings =
+            Settings::new(MemberId::default(), self.members.iter().map(listing).collect());
+        // The lease sets the defaults that other lines override, wherever they stand.
+        let is_lease = |change: &&Change| matches!(change, Change::Lease(_));
+        let others = self.changes.iter().filter(|change| !is_lease(change));
+        for change in self.changes.iter().filter(is_lease).chain(others) {
+            change.apply(&mut settings);
+        }
+        settings
+    }
+}
+
+/// One edit to a member's file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    Algorithm(Algorithm),
+    /// The heartbeat and the grace keep their share of it.
+    Lease(Duration),
+    Heartbeat(Duration),
+    Grace(Duration),
+    Preempt(Option<Duration>),
+    FenceDelay(Duration),
+    Quorum(bool),
+    Damping(bool),
+    Textbook(bool),
+    Priority(MemberId, i32),
+    Witness(MemberId),
+    /// All others become contenders.
+    Voters(Vec<MemberId>),
+}
+
+impl Change {
+    pub fn apply(&self, settings: &mut Settings) {
+        let timing = &mut settings.timing;
+        let members = settings.members.iter_mut();
+        match *self {
+            Self::Algorithm(algorithm) => settings.algorithm = algorithm,
+            Self::Lease(lease) => {
+                let scale = |part: Duration| {
+                    let nanos = part.as_nanos() * lease.as_nanos() / timing.lease.as_nanos().max(1);
+                    Duration::from_nanos(u64::try_from(nanos).unwrap_or(u64::MAX))
+                };
+                let (heartbeat, grace) = (scale(timing.heartbeat), scale(timing.grace));
+                *timing = Timing { lease, heartbeat, grace, ..*timing };
+            }
+            Self::Heartbeat(heartbeat) => timing.heartbeat = heartbeat,
+            Self::Grace(grace) => timing.grace = grace,
+            Self::Preempt(preempt) => timing.preempt = preempt,
+            Self::FenceDelay(delay) => timing.fence_delay = delay,
+            Self::Quorum(on) => settings.quorum = on,
+            Self::Damping(on) => settings.damping = on,
+            Self::Textbook(on) => settings.textbook = on,
+            Self::Priority(id, priority) => {
+                members.filter(|it| it.id == id).for_each(|it| it.priority = priority);
+            }
+            Self::Witness(id) => {
+                members.filter(|it| it.id == id).for_each(|it| it.role = Role::Witness);
+            }
+            Self::Voters(ref voters) => members.for_each(|it| match voters.contains(&it.id) {
+                false => it.role = Role::Contender,
+                true if it.role == Role::Contender => it.role = Role::Full,
+                true => {}
+            }),
+        }
+    }
+}
+
+/// An action, and the line that it came from; 0 if it came from a seed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Step {
+    pub line: usize,
+    pub action: Action,
+}
+
+/// One line of a script's body. Chances and clock rates are in parts per million.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Say(String),
+    /// Settle, and start the story afresh.
+    Begin,
+    /// Count messages and changes of leader from here.
+    Mark,
+    Wait(Duration, Option<Cue>),
+    /// Wait until P3 and P4 are kept, or their time is up.
+    Settle,
+    Expect(Expectation),
+    Host(Blow, Who),
+    Ask(Who, Request),
+    Reload(Who, Change),
+    Clock(Who, i32),
+    Disk(Who, DiskMode),
+    Job(Who, Job),
+    Health(Who, Health),
+    Agent(Who, Agent),
+    Net(Weather),
+}
+
+/// Something that is done to the network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Weather {
+    Partition(Vec<Who>),
+    Isolate(Who),
+    Cut(Cable),
+    Mend(Cable),
+    /// Undoes every cut, rule, loss and duplication.
+    Heal,
+    Latency(Duration, Duration),
+    Loss(u32),
+    Duplicate(u32),
+    Rule(Rule),
+    Deliver(Filter),
+}
+
+/// What ends a wait early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cue {
+    /// A member starts its duties.
+    Leader,
+    /// A message of this kind is sent.
+    Sent(&'static str),
+}
+
+/// Members, named by id or by what they are doing when the line is reached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Who {
+    All,
+    /// The last to start its duties.
+    Leader,
+    /// All but that one.
+    Followers,
+    /// The last to ask the voters for a term.
+    Candidate,
+    Ids(Vec<MemberId>),
+}
+
+/// Something that is done to a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Blow {
+    /// The host loses power.
+    Crash,
+    /// The node dies, and its warden sends the last will.
+    Kill,
+    Stop,
+    /// The host loses power and its disk.
+    Wipe,
+    Recover,
+    /// The node freezes, and its warden does not.
+    Pause,
+    /// Everything freezes but the clock.
+    Suspend,
+    Resume,
+    /// The job ends by itself.
+    Exit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Cable {
+    pub from: Who,
+    pub to: Who,
+    pub both_ways: bool,
+    /// Counted from 1; by default every link.
+    pub link: Option<usize>,
+}
+
+/// What happens to some messages. The newest rule that matches decides.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Rule {
+    pub fate: Fate,
+    /// How many messages it applies to; by default all.
+    pub count: Option<u32>,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Pass,
+    Drop,
+    /// Kept until `deliver`.
+    Hold,
+    /// Passed on, and also kept until `deliver`.
+    Copy,
+    Delay(Duration),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Filter {
+    pub kind: Option<&'static str>,
+    pub from: Who,
+    pub to: Who,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum DiskMode {
+    #[default]
+    Ok,
+    Slow(Duration),
+    Stalled,
+    Failing,
+}
+
+/// How a job takes being stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Job {
+    #[default]
+    Quick,
+    Slow(Duration),
+    /// It ignores SIGTERM.
+    Deaf,
+    /// It outlives SIGKILL too, as a service does whose demote hook fails.
+    Stuck,
+}
+
+/// How a member's fence agent behaves, and how long it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Agent {
+    Works(Duration),
+    Fails(Duration),
+    /// It reports failure at once, and the device carries the shot out after this long.
+    Late(Duration),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Expectation {
+    /// Exactly these members act.
+    Leaders(Vec<MemberId>),
+    /// Messages of a kind since the mark.
+    Sent(u64, &'static str),
+    /// Leaderships begun since the mark: from the first number to the second.
+    Changes(u64, u64),
+    /// The voters on the leader's disk.
+    Voters(Vec<MemberId>),
+    /// The latest leadership's term is above this.
+    Term(u64),
+    /// Whether these hosts have power.
+    Power(Vec<MemberId>, bool),
+    /// One of these members has said this since the mark.
+    Says(Who, String),
+}
+
+/// The kinds of message, as `Message::kind` names them.
+pub(crate) const KINDS: [&str; 16] = [
+    "election",
+    "ok",
+    "coordinator",
+    "ack",
+    "presence",
+    "acquire",
+    "grant",
+    "renew",
+    "renewed",
+    "refuse",
+    "release",
+    "farewell",
+    "will",
+    "inquire",
+    "inform",
+    "petition",
+];

@@ -1,0 +1,358 @@
+//! One host: the real node, and the driver that carries out what it asks for.
+
+use std::collections::VecDeque;
+
+use hustings_core::{
+    Boot, Cause, ElectionEvent, Event, Health, Instant, Leadership, MemberId, Message, Node, Order,
+    Output, Report, Request, Settings,
+};
+
+use super::World;
+use super::agenda::Due;
+use super::clock::Clock;
+use super::disk::Disk;
+use super::fence::Gun;
+use super::keeper::Keeper;
+use super::network::Packet;
+use crate::NoteKind;
+
+/// How many messages wait for a frozen node, as in a socket's buffer. Later ones are lost.
+const MAX_INBOX: usize = 64;
+/// A node that asks this often to be woken at once would spin for ever.
+const MAX_SPINS: u32 = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Life {
+    Off,
+    Awake,
+    /// The node is frozen.
+    Paused,
+    /// The node, the warden and the job are frozen.
+    Suspended,
+}
+
+pub(super) enum Input {
+    Packet(Packet),
+    Stored(bool),
+    Health(Health),
+    Request(Request),
+    Settings(Settings),
+}
+
+pub(crate) struct Host {
+    pub id: MemberId,
+    pub settings: Settings,
+    pub life: Life,
+    pub node: Option<Box<Node>>,
+    pub clock: Clock,
+    pub disk: Disk,
+    pub keeper: Keeper,
+    pub gun: Gun,
+    pub health: Health,
+    /// What its API would answer.
+    pub claim: Option<Leadership>,
+    /// Whether it has been told to shut down.
+    pub leaving: bool,
+    pub boots: u32,
+    /// The latest boot of each host that this node has heard from.
+    heard: Vec<u32>,
+    inbox: VecDeque<Input>,
+    /// The earliest alarm that is booked, by its clock and in true time.
+    alarm: (Instant, u64),
+}
+
+const NO_ALARM: (Instant, u64) = (Instant(u64::MAX), u64::MAX);
+
+impl Host {
+    pub fn new(settings: Settings, clock: Clock, keeper: Keeper) -> Self {
+        Self {
+            id: settings.id,
+            heard: vec![0; settings.members.len()],
+            settings,
+            life: Life::Off,
+            node: None,
+            clock,
+            disk: Disk::default(),
+            keeper,
+            gun: Gun::default(),
+            health: Health::Passing,
+            claim: None,
+            leaving: false,
+            boots: 0,
+            inbox: VecDeque::new(),
+            alarm: NO_ALARM,
+        }
+    }
+
+    /// Whether its node runs.
+    pub fn is_running(&self) -> bool {
+        self.life == Life::Awake && self.node.is_some()
+    }
+
+    pub fn forget_alarm(&mut self) {
+        self.alarm = NO_ALARM;
+    }
+
+    #[inline]
+    fn awake_node(&mut self) -> Option<&mut Node> {
+        self.node.as_deref_mut().filter(|_| self.life == Life::Awake)
+    }
+
+    #[inline]
+    fn due(&self) -> Instant {
+        let node = self.node.as_ref().filter(|_| self.life == Life::Awake);
+        let or_never = |due: Option<Instant>| due.unwrap_or(NO_ALARM.0);
+        or_never(node.and_then(|node| node.poll_timeout()))
+            .min(or_never(self.keeper.due()))
+            .min(or_never(self.disk.due()))
+            .min(or_never(self.gun.due()))
+    }
+}
+
+impl World {
+    pub(super) fn boot(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        if host.node.is_some() || host.life == Life::Suspended {
+            return;
+        }
+        let now = host.clock.read(self.now);
+        match Node::new(now, host.settings.clone(), host.disk.content, Boot(self.rng.u64(..))) {
+            Ok(mut node) => {
+                if host.health != Health::Passing {
+                    node.handle_health(now, host.health);
+                }
+                (host.node, host.life) = (Some(Box::new(node)), Life::Awake);
+                host.boots += 1;
+                host.heard.fill(0);
+                host.keeper.reports.clear();
+                host.keeper.greet();
+            }
+            Err(error) => self.note(NoteKind::Event, Some(index), || error.to_string()),
+        }
+    }
+
+    /// Ends the node's process, and with it the agents that it had started.
+    pub(super) fn end_node(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        (host.node, host.claim, host.leaving) = (None, None, false);
+        if host.life == Life::Paused {
+            host.life = Life::Awake;
+        }
+        host.inbox.clear();
+        host.disk.abandon(&mut self.rng);
+        host.gun.lose_node();
+        host.keeper.lose_node(host.clock.read(self.now), host.settings.timing.grace);
+    }
+
+    pub(super) fn power_off(&mut self, index: usize) {
+        self.end_node(index);
+        self.hosts[index].keeper.lose_power();
+        self.hosts[index].life = Life::Off;
+    }
+
+    /// Wakes a frozen host. Its warden acts first; its node may read its inbox before its timers.
+    pub(super) fn thaw(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        if !matches!(host.life, Life::Paused | Life::Suspended) {
+            return;
+        }
+        host.life = Life::Awake;
+        host.keeper.advance(host.clock.read(self.now));
+        self.check_one_leader(index);
+        if self.rng.bool() {
+            self.run_timers(index);
+        }
+        while let Some(input) = self.hosts[index].inbox.pop_front() {
+            self.feed(index, input);
+            self.pump(index);
+        }
+    }
+
+    #[inline]
+    pub(super) fn feed(&mut self, index: usize, input: Input) {
+        let from = match &input {
+            Input::Packet(packet) => self.hosts[packet.from].id,
+            _ => MemberId::default(),
+        };
+        let host = &mut self.hosts[index];
+        let Some(node) = host.node.as_deref_mut() else { return };
+        if host.life != Life::Awake {
+            if host.inbox.len() < MAX_INBOX || !matches!(input, Input::Packet(_)) {
+                host.inbox.push_back(input);
+            }
+            return;
+        }
+        let now = host.clock.read(self.now);
+        let refusal = match input {
+            Input::Packet(packet) => {
+                let heard = &mut host.heard[packet.from];
+                if packet.boot > *heard && !matches!(packet.message, Message::Will(_)) {
+                    *heard = packet.boot;
+                    node.handle_contact(now, from);
+                }
+                return node.handle_message(now, from, packet.message);
+            }
+            Input::Stored(ok) => return node.handle_stored(now, ok),
+            Input::Health(health) => return node.handle_health(now, health),
+            Input::Request(request) => {
+                node.handle_request(now, request).map_err(|it| it.to_string())
+            }
+            Input::Settings(file) => node.handle_settings(now, file).map_err(|it| it.to_string()),
+        };
+        if let Err(why) = refusal {
+            self.note(NoteKind::Event, Some(index), || format!("refused: {why}"));
+        }
+    }
+
+    pub(super) fn ring(&mut self, index: usize) {
+        if self.hosts[index].alarm.1 == self.now {
+            self.hosts[index].forget_alarm();
+            self.run_timers(index);
+            self.attend(index);
+        }
+    }
+
+    fn run_timers(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        if matches!(host.life, Life::Off | Life::Suspended) {
+            return;
+        }
+        let now = host.clock.read(self.now);
+        host.keeper.advance(now);
+        while let Some(report) = host.gun.poll(now) {
+            host.keeper.reports.push_back(report);
+        }
+        if host.disk.due().is_some_and(|due| due <= now) {
+            let ok = host.disk.finish(&mut self.rng);
+            self.feed(index, Input::Stored(ok));
+            self.pump(index);
+        }
+        for _ in 0..MAX_SPINS {
+            let Some(node) = self.hosts[index].awake_node() else { return };
+            if node.poll_timeout().is_none_or(|due| due > now) {
+                return;
+            }
+            node.handle_timeout(now);
+            self.pump(index);
+        }
+        self.break_contract(index, "asks to be woken at once, again and again");
+        self.power_off(index);
+    }
+
+    /// Carries out what the node asks for, and passes it the keeper's news.
+    #[inline]
+    fn pump(&mut self, index: usize) {
+        loop {
+            let host = &mut self.hosts[index];
+            let Some(node) = host.node.as_deref_mut().filter(|_| host.life == Life::Awake) else {
+                return;
+            };
+            if let Some(output) = node.poll_output() {
+                self.carry_out(index, output);
+            } else if let Some(report) = host.keeper.reports.pop_front() {
+                let lapsed = matches!(report, Report::Stopping { cause: Cause::LeaseLost, .. });
+                node.handle_report(host.clock.read(self.now), report);
+                if lapsed {
+                    self.check_unseated(index);
+                }
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Finishes a host's turn: its outputs, its last will, and its next alarm.
+    #[inline]
+    pub(super) fn attend(&mut self, index: usize) {
+        self.pump(index);
+        let host = &mut self.hosts[index];
+        // R6: the will goes only when both the node and the duties are gone.
+        if host.node.is_none()
+            && host.life == Life::Awake
+            && host.keeper.term().is_none()
+            && let Some((ticket, heirs)) = host.keeper.will.take()
+        {
+            for heir in heirs {
+                self.send_to(index, heir, Message::Will(ticket));
+            }
+        }
+        let host = &mut self.hosts[index];
+        let due = host.due();
+        if due < host.alarm.0 && host.life != Life::Suspended {
+            host.alarm = (due, host.clock.when(due).max(self.now));
+            self.agenda.book(host.alarm.1, Due::Alarm(index));
+        }
+        self.observe(index);
+    }
+
+    #[inline]
+    fn send_to(&mut self, from: usize, to: MemberId, message: Message) {
+        match self.index(to) {
+            Some(to) => self.send(from, to, message),
+            None => self.break_contract(from, "sends to a member that does not exist"),
+        }
+    }
+
+    #[inline]
+    fn carry_out(&mut self, index: usize, output: Output) {
+        let host = &mut self.hosts[index];
+        match output {
+            Output::Send { to, message } => self.send_to(index, to, message),
+            Output::Store(stored) => {
+                if !host.disk.write(host.clock.read(self.now), stored) {
+                    self.break_contract(index, "asks for a write while one is under way");
+                }
+            }
+            Output::Will { ticket, heirs } => host.keeper.will = Some((ticket, heirs)),
+            Output::Order(order) => self.obey(index, &order),
+            Output::Lead(claim) => {
+                host.claim = claim;
+                self.check_one_leader(index);
+            }
+            Output::Event { term, event } => {
+                self.record_event(index, term, &event);
+                match event {
+                    Event::Election(ElectionEvent::Standing { .. }) => self.candidate = Some(index),
+                    Event::Election(ElectionEvent::Resigning { cause: Cause::LeaseLost }) => {
+                        self.check_unseated(index);
+                    }
+                    _ => {}
+                }
+            }
+            Output::Stopped => {
+                host.keeper.will = None;
+                self.disturb(|world| world.end_node(index));
+            }
+        }
+    }
+
+    fn obey(&mut self, index: usize, order: &Order) {
+        let host = &mut self.hosts[index];
+        let now = host.clock.read(self.now);
+        match *order {
+            Order::Start { .. } if host.keeper.term().is_some() => {
+                self.break_contract(index, "starts duties while its last ones are alive");
+            }
+            Order::Start { term, deadline } => {
+                self.check_progress();
+                if self.hosts[index].keeper.start(now, term, deadline) {
+                    self.notice_leader(index);
+                    self.check_rising_terms(index, term);
+                    self.check_one_leader(index);
+                }
+            }
+            Order::Extend { term, deadline } => host.keeper.extend(term, deadline),
+            Order::Stop { term, .. } if host.keeper.term() == Some(term) => {
+                host.keeper.stop(now, now + self.drain);
+            }
+            Order::Stop { .. } => {}
+            Order::Shoot { shot, member, until } => {
+                let lands = host.gun.shoot(now, shot, until).map(|at| host.clock.when(at));
+                if let (Some(at), Some(target)) = (lands, self.index(member)) {
+                    self.agenda.book(at.max(self.now), Due::PowerCut(target));
+                }
+            }
+            Order::HoldFire { shot } => host.gun.hold_fire(shot),
+        }
+    }
+}

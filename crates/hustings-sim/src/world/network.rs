@@ -1,0 +1,233 @@
+//! The network: cuts, rules, loss, repeats and delay.
+//!
+//! It is harsher than a real link, whose seal drops repeats and packets of an earlier boot.
+
+use fastrand::Rng;
+use hustings_core::Message;
+
+use super::agenda::Due;
+use super::{Group, World, nanos};
+use crate::script::{Cable, Fate, Filter, Weather};
+
+/// The most packets that are on their way, and the most that are held. Later ones are lost.
+const MAX_PACKETS: usize = 1 << 18;
+
+#[derive(Clone, Debug)]
+pub(super) struct Packet {
+    pub from: usize,
+    pub to: usize,
+    /// How often the sender had started.
+    pub boot: u32,
+    /// Its place in the trace.
+    pub flight: Option<usize>,
+    pub message: Message,
+}
+
+#[derive(Clone, Copy)]
+struct Sieve {
+    kind: Option<&'static str>,
+    from: Group,
+    to: Group,
+}
+
+impl Sieve {
+    fn catches(&self, from: usize, to: usize, message: &Message) -> bool {
+        self.from.has(from) && self.to.has(to) && self.kind.is_none_or(|it| it == message.kind())
+    }
+}
+
+pub(crate) struct Network {
+    /// For each link and each sender, whom it cannot reach.
+    cuts: Vec<Vec<Group>>,
+    latency: (u64, u64),
+    loss: u32,
+    duplicate: u32,
+    rules: Vec<(Sieve, Fate, Option<u32>)>,
+    held: Vec<Packet>,
+    slots: Vec<Option<Packet>>,
+    free: Vec<usize>,
+    /// When the last packet that is on its way will have arrived.
+    pub last_arrival: u64,
+    rng: Rng,
+}
+
+impl Network {
+    pub fn new(links: usize, hosts: usize, rng: Rng) -> Self {
+        Self {
+            cuts: vec![vec![Group::NONE; hosts]; links],
+            latency: (1_000_000, 1_000_000),
+            loss: 0,
+            duplicate: 0,
+            rules: Vec::new(),
+            held: Vec::new(),
+            slots: Vec::with_capacity(64),
+            free: Vec::with_capacity(64),
+            last_arrival: 0,
+            rng,
+        }
+    }
+
+    pub fn reaches(&self, from: usize, to: usize) -> bool {
+        self.cuts.iter().any(|link| !link[from].has(to))
+    }
+
+    /// Whether all that is not cut arrives, and within `limit` nanoseconds.
+    pub fn is_timely(&self, limit: u64) -> bool {
+        self.loss == 0 && self.rules.is_empty() && self.latency.1 <= limit
+    }
+
+    pub(super) fn take(&mut self, slot: usize) -> Option<Packet> {
+        self.free.push(slot);
+        self.slots[slot].take()
+    }
+
+    fn chance(&mut self, ppm: u32) -> bool {
+        ppm > 0 && self.rng.u32(..1_000_000) < ppm
+    }
+
+    /// Whether a packet gets through on any link.
+    fn carries(&mut self, from: usize, to: usize) -> bool {
+        (0..self.cuts.len()).any(|link| !self.cuts[link][from].has(to) && !self.chance(self.loss))
+    }
+
+    fn fate(&mut self, from: usize, to: usize, message: &Message) -> Fate {
+        let newest = self.rules.iter().rposition(|(sieve, ..)| sieve.catches(from, to, message));
+        let Some(index) = newest else { return Fate::Pass };
+        let (_, fate, count) = &mut self.rules[index];
+        let fate = *fate;
+        if let Some(count) = count {
+            *count -= 1;
+            if *count == 0 {
+                self.rules.remove(index);
+            }
+        }
+        fate
+    }
+
+    fn hold(&mut self, packet: Packet) {
+        if self.held.len() < MAX_PACKETS {
+            self.held.push(packet);
+        }
+    }
+
+    fn set_cut(&mut self, link: Option<usize>, from: Group, to: Group, cut: bool) {
+        let links = self.cuts.iter_mut().zip(1..).filter(|&(_, it)| link.is_none_or(|n| n == it));
+        for (cuts, _) in links {
+            for host in from.iter() {
+                cuts[host] = if cut { cuts[host] | to } else { cuts[host] & !to };
+            }
+        }
+    }
+}
+
+impl World {
+    #[inline]
+    pub(super) fn send(&mut self, from: usize, to: usize, message: Message) {
+        self.tally.messages += 1;
+        self.notice_sent(&message);
+        let net = &mut self.net;
+        let fate = if net.rules.is_empty() { Fate::Pass } else { net.fate(from, to, &message) };
+        let lost = fate == Fate::Drop || !net.carries(from, to);
+        if lost && self.record.is_none() {
+            return;
+        }
+        let extra = if let Fate::Delay(time) = fate { nanos(time) } else { 0 };
+        let at = self.arrival() + extra;
+        let flight = self.record_flight(from, to, &message, at, lost || fate == Fate::Hold);
+        let packet = Packet { from, to, boot: self.hosts[from].boots, flight, message };
+        if lost {
+            return;
+        }
+        if fate == Fate::Hold {
+            return self.net.hold(packet);
+        }
+        if fate == Fate::Copy {
+            self.net.hold(Packet { flight: None, ..packet.clone() });
+        }
+        if self.net.chance(self.net.duplicate) {
+            let again = self.arrival() + (at - self.now);
+            self.launch(again, Packet { flight: None, ..packet.clone() });
+        }
+        self.launch(at, packet);
+    }
+
+    /// When a packet that leaves now arrives. It draws on a number of its own rather than on the
+    /// stream, so that recording a lost packet does not change a run.
+    fn arrival(&self) -> u64 {
+        let (least, most) = self.net.latency;
+        let mut rng = Rng::with_seed(self.net.rng.get_seed() ^ self.tally.messages);
+        self.now + if least == most { least } else { rng.u64(least..=most) }
+    }
+
+    #[inline]
+    fn launch(&mut self, at: u64, packet: Packet) {
+        let net = &mut self.net;
+        let slot = match net.free.pop() {
+            Some(slot) => slot,
+            None if net.slots.len() == MAX_PACKETS => return,
+            None => {
+                net.slots.push(None);
+                net.slots.len() - 1
+            }
+        };
+        net.slots[slot] = Some(packet);
+        net.last_arrival = net.last_arrival.max(at);
+        self.agenda.book(at, Due::Packet(slot));
+    }
+
+    fn sieve(&self, filter: &Filter) -> Sieve {
+        Sieve { kind: filter.kind, from: self.group(&filter.from), to: self.group(&filter.to) }
+    }
+
+    fn set_cable(&mut self, cable: &Cable, cut: bool) {
+        let (from, to) = (self.group(&cable.from), self.group(&cable.to));
+        self.net.set_cut(cable.link, from, to, cut);
+        if cable.both_ways {
+            self.net.set_cut(cable.link, to, from, cut);
+        }
+    }
+
+    fn sever(&mut self, side: Group, others: Group) {
+        self.net.set_cut(None, side, others & !side, true);
+        self.net.set_cut(None, others & !side, side, true);
+    }
+
+    pub(super) fn change_weather(&mut self, weather: &Weather) {
+        match weather {
+            Weather::Partition(sides) => {
+                let sides: Vec<_> = sides.iter().map(|side| self.group(side)).collect();
+                let named = sides.iter().fold(Group::NONE, |all, &side| all | side);
+                for side in sides {
+                    self.sever(side, named);
+                }
+            }
+            Weather::Isolate(who) => {
+                for host in self.group(who).iter() {
+                    self.sever(Group::of(host), self.everyone());
+                }
+            }
+            Weather::Cut(cable) => self.set_cable(cable, true),
+            Weather::Mend(cable) => self.set_cable(cable, false),
+            Weather::Heal => {
+                self.net.set_cut(None, self.everyone(), self.everyone(), false);
+                self.net.rules.clear();
+                (self.net.loss, self.net.duplicate) = (0, 0);
+            }
+            Weather::Latency(least, most) => self.net.latency = (nanos(*least), nanos(*most)),
+            Weather::Loss(ppm) => self.net.loss = *ppm,
+            Weather::Duplicate(ppm) => self.net.duplicate = *ppm,
+            Weather::Rule(rule) if rule.count == Some(0) => {}
+            Weather::Rule(rule) => {
+                let sieve = self.sieve(&rule.filter);
+                self.net.rules.push((sieve, rule.fate, rule.count));
+            }
+            Weather::Deliver(filter) => {
+                let sieve = self.sieve(filter);
+                let caught = |it: &mut Packet| sieve.catches(it.from, it.to, &it.message);
+                for packet in self.net.held.extract_if(.., caught).collect::<Vec<_>>() {
+                    self.launch(self.now, packet);
+                }
+            }
+        }
+    }
+}
