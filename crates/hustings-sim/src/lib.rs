@@ -19,6 +19,7 @@
 mod check;
 mod count;
 mod explore;
+mod lesson;
 mod play;
 mod script;
 mod trace;
@@ -27,6 +28,7 @@ mod world;
 pub use check::{Breach, Limit, Promise};
 pub use count::{Convention, Count, CountError, Election, Formula, Messages};
 pub use explore::{Failure, Findings, Search};
+pub use lesson::{LESSONS, Lesson};
 pub use play::{Outcome, Tally};
 pub use script::{Script, ScriptError};
 pub use trace::{Flight, Note, NoteKind, Span, SpanState, Trace};
