@@ -5,5 +5,6 @@ mod cli;
 mod cluster;
 mod duties;
 mod lab;
+mod library;
 mod package;
 mod sim;

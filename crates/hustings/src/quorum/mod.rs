@@ -266,9 +266,12 @@ impl Engine for Quorum {
         let (now, lease) = (now(), self.lease());
         let election =
             self.node.as_ref().map_or_else(|| self.crashed_status(), |node| node.status(now));
+        // A removed voter's addresses are kept, in case a new leader undoes the removal (M3).
+        let mut links = self.post.links.status(now, lease);
+        links.retain(|link| election.members.iter().any(|member| member.id == link.member));
         Status {
             election,
-            links: self.post.links.status(now, lease),
+            links,
             packets: self.post.drops.packets,
             cut: self.post.cut.clone(),
             textbook: self.tuning.textbook.unwrap_or_default(),

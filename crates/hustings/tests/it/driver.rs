@@ -87,6 +87,7 @@ fn keys_addresses_and_voters_change_under_one_leadership() {
             && status(&three).voters[2].0 == 4
     });
     drop(two);
+    assert!(status(&three).links.iter().map(|link| link.member.0).eq([1, 4]));
     assert!(held.sleep(LEASE));
     assert_eq!(status(&three).packets.foreign, 0);
 }
