@@ -34,7 +34,9 @@ impl Site {
         cluster.set("preempt = 'never'").set(&settings(&[V4, V6]));
         let servers = (1..=3).map(|id| cluster.host(id).enter(|| UdpSocket::bind(("::", PORT))));
         let servers: Vec<_> = servers.map(Result::unwrap).collect();
-        servers.iter().for_each(|server| server.set_nonblocking(true).unwrap());
+        for server in &servers {
+            server.set_nonblocking(true).unwrap();
+        }
         let client = cluster.lan().host(100);
         // It never doubts its cache, so only an announcement can redirect it.
         let trusting =
