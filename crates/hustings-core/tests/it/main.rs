@@ -1,5 +1,6 @@
 //! Tests of the core's own parts. The simulator tests whole clusters.
 
+mod model;
 mod seal;
 mod settings;
 mod timing;
