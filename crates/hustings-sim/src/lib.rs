@@ -17,7 +17,9 @@
 //! ```
 
 mod check;
+mod compare;
 mod count;
+mod diagram;
 mod explore;
 mod lesson;
 mod play;
@@ -26,7 +28,9 @@ mod trace;
 mod world;
 
 pub use check::{Breach, Limit, Promise};
+pub use compare::{Comparison, Results, Row, Starters};
 pub use count::{Convention, Count, CountError, Election, Formula, Messages};
+pub use diagram::{Diagram, Shown, UnknownKind};
 pub use explore::{Failure, Findings, Search};
 pub use lesson::{LESSONS, Lesson};
 pub use play::{Outcome, Tally};

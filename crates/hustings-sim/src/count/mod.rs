@@ -149,8 +149,13 @@ impl Election {
     /// As for [`Election::count`], with a lower limit on members.
     pub fn trace(&self) -> Result<Trace, CountError> {
         self.check(Self::MAX_TRACED)?;
+        let name = match self.algorithm {
+            Algorithm::Bully => "Bully",
+            Algorithm::Ring => "Ring",
+            Algorithm::ChangRoberts => "Chang-Roberts",
+        };
         let mut trace = Trace {
-            title: format!("{} among {} members", self.algorithm, self.ids.len()),
+            title: format!("{name} among {} members", self.ids.len()),
             algorithm: self.algorithm,
             members: self.ids.clone(),
             ..Trace::default()
@@ -190,7 +195,9 @@ impl Election {
         }
     }
 
-    fn counts_the_dead(&self) -> bool {
+    /// Whether a send to a dead member counts as a message.
+    #[must_use]
+    pub fn counts_the_dead(&self) -> bool {
         match self.convention {
             Convention::Textbook => self.algorithm == Algorithm::Bully,
             Convention::Sent | Convention::Everyone => true,
