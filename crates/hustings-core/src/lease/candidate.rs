@@ -12,7 +12,7 @@ pub(crate) struct Candidate {
     pub rounds: Rounds,
     /// It has released its ticket. Only a planted bug keeps such a candidate.
     pub abandoned: bool,
-    give_up_at: Instant,
+    pub began: Instant,
     voters: Voters,
     refused: Tally,
     account: Account,
@@ -23,7 +23,7 @@ impl Candidate {
         Self {
             rounds: Rounds::new(bid, context.now),
             abandoned: false,
-            give_up_at: context.now + context.lease() * 2 / 3,
+            began: context.now,
             voters,
             refused: Tally::default(),
             account: Account::default(),
@@ -52,6 +52,7 @@ impl Candidate {
         let open = |id| {
             !self.refused.has(&self.voters, id) && (id == own || peers.reachable(id).is_some())
         };
-        (!self.refused.is_empty() && !self.voters.most(open)) || context.reached(self.give_up_at)
+        (!self.refused.is_empty() && !self.voters.most(open))
+            || context.reached(self.began + context.lease() * 2 / 3)
     }
 }

@@ -1,6 +1,7 @@
 //! From a vacancy to a candidacy: when nomination runs, and when its winner stands (R10).
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use super::{Node, Tenure};
 use crate::context::Context;
@@ -10,7 +11,8 @@ use crate::{
     Presence, Reason, Seat, Step, Term,
 };
 
-/// A loser waits at random for up to a heartbeat for each defeat in a row, up to this many.
+/// A loser waits at random for up to a heartbeat or a round trip for each defeat in a row, up to
+/// this many.
 const MAX_SPREAD: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,10 +63,18 @@ impl Campaign {
         }
     }
 
-    /// R10: losers back off at random.
-    pub fn note_defeat(&mut self, context: &mut Context) {
+    /// Nomination has yielded a candidate, so the wait for the last resort begins again. Otherwise
+    /// every member would go on standing at once, each with its own vote.
+    pub const fn note_candidate(&mut self) {
+        self.vacant_since = None;
+    }
+
+    /// R10: losers back off at random. `took` is the length of the candidacy, about a round trip.
+    pub fn note_defeat(&mut self, context: &mut Context, took: Duration) {
+        self.note_candidate();
         self.defeats = (self.defeats + 1).min(MAX_SPREAD);
-        let wait = context.random_wait(context.heartbeat() * self.defeats);
+        let spread = took.max(context.heartbeat()) * self.defeats;
+        let wait = context.random_wait(spread.min(context.lease() / 2));
         self.retry_at = context.after(wait);
         // An operator's choice outlasts a defeat; nomination's is made again.
         self.nominee.take_if(|(nominee, _)| !nominee.pinned);

@@ -136,7 +136,8 @@ impl Node {
         let Tenure::Candidate(candidate) = &mut self.tenure else { return };
         if barred || (!candidate.abandoned && candidate.is_beaten(&mut self.context, &self.peers)) {
             // R5: the ticket and its answers are abandoned before the Release is sent.
-            let ticket = candidate.rounds.bid.ticket;
+            let (ticket, took) =
+                (candidate.rounds.bid.ticket, self.context.now.since(candidate.began));
             candidate.abandoned = true;
             if barred || !self.context.bug(Bug::AnswersAfterRelease) {
                 self.tenure = Tenure::None;
@@ -146,7 +147,7 @@ impl Node {
                 self.context.send(peer.id(), Message::Release { ticket, heir: None });
             }
             self.context.tell(ElectionEvent::Defeated { for_term: ticket.term });
-            self.campaign.note_defeat(&mut self.context);
+            self.campaign.note_defeat(&mut self.context, took);
         }
     }
 

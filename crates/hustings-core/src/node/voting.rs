@@ -21,6 +21,9 @@ impl Node {
         }
         if self.is_current(from, ask) {
             self.reply(from, Question::Acquire, ask);
+            if self.peers.get(from).is_some_and(|peer| peer.rank() > self.rank()) {
+                self.campaign.note_candidate();
+            }
         }
     }
 

@@ -100,10 +100,10 @@ impl State {
                     host.job = Some((term, deadline.kill_at, false));
                 }
                 Output::Order(Order::Extend { deadline, .. }) => {
-                    host.job.iter_mut().for_each(|job| job.1 = deadline.kill_at)
+                    host.job.iter_mut().for_each(|job| job.1 = deadline.kill_at);
                 }
                 Output::Order(Order::Stop { .. }) => {
-                    host.job.iter_mut().for_each(|job| job.2 = true)
+                    host.job.iter_mut().for_each(|job| job.2 = true);
                 }
                 _ => {}
             }

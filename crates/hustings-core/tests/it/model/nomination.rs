@@ -126,7 +126,7 @@ impl Model for Election {
                 let (from, ballot): (_, Ballot) =
                     (MemberId(self.ids[from]), postcard::from_bytes(&bytes).unwrap());
                 self.drive(&mut state, own, |it, field, steps| {
-                    it.handle_ballot(from, ballot, field, steps)
+                    it.handle_ballot(from, ballot, field, steps);
                 });
             }
             Action::Die(own) => {
