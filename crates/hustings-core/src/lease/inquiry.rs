@@ -43,7 +43,10 @@ impl Inquiry {
         });
         if context.reached(self.ask_at) {
             self.ask_at = context.after(context.heartbeat());
-            for id in peers.iter().filter(|peer| peer.central).map(Peer::id) {
+            // M6: the answers may name voters that the file no longer wants.
+            let voters = self.voters(wanted);
+            let asked = |peer: &&Peer| peer.central || voters.contains(peer.id());
+            for id in peers.iter().filter(asked).map(Peer::id) {
                 if self.answer(id).is_none() {
                     context.send(id, Message::Inquire(nonce));
                 }
