@@ -37,7 +37,7 @@ lint() {
   lint_with cargo clippy "${everything[@]}" --all-targets --quiet --target-dir target/lint \
     -- --deny warnings || status=1
   lint_with biome ci --error-on-warnings --colors=off || status=1
-  lint_with tsc --project crates/hustings-lab || status=1
+  CONDA_PREFIX=$tools lint_with tsc --project crates/hustings-lab || status=1
   # shellcheck disable=SC2046 # No script has a space in its name.
   lint_with shellcheck --external-sources .ci/run $(find . -name target -prune -o -name '*.sh' -print) ||
     status=1

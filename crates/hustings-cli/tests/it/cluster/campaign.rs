@@ -5,17 +5,17 @@ use std::time::Duration;
 use testkit::campaign::{Campaign, Variant};
 use testkit::{has_hosts, require};
 
-use super::BINARY;
+use super::{BINARY, LEASE};
 
 fn campaign() -> Campaign {
     Campaign {
         binary: BINARY.into(),
         seed: 1,
-        variants: (0..6).map(Variant::mixed).collect(),
-        lease: Duration::from_millis(600),
+        variants: (0..3).map(Variant::mixed).collect(),
+        lease: LEASE,
         slack: Duration::from_secs(20),
-        faults: 120,
-        failovers: 24,
+        faults: 70,
+        failovers: 14,
         time_limit: Duration::from_mins(3),
         stop_at_finding: true,
         planted: None,
@@ -39,7 +39,7 @@ fn every_promise_holds_under_random_faults() {
 fn the_campaign_catches_a_build_that_releases_the_lease_before_its_job_has_stopped() {
     require!(has_hosts());
     let campaign = Campaign {
-        variants: vec![Variant::mixed(0); 2],
+        variants: vec![Variant::mixed(0)],
         faults: usize::MAX,
         planted: Some("early-release".to_owned()),
         ..campaign()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use testkit::{Cluster, Run, has_hosts, require};
+use testkit::{Cluster, Run, Shape, has_hosts, holds_for, require};
 
 use super::{BINARY, LEASE, settle};
 
@@ -112,4 +112,23 @@ fn only_the_larger_side_of_a_partition_has_a_leader() {
     cluster.lan().partition(&[4, 5], &[1, 2, 3]);
     assert_moves_for_good(&cluster, &job, 3);
     assert!(!cluster.leads(4) && !cluster.leads(5));
+}
+
+/// Every vote is needed, all three want the lead at once, and each hears of the others late.
+#[test]
+fn a_bare_majority_on_a_slow_network_does_not_split_its_votes_for_ever() {
+    require!(has_hosts());
+    let (mut cluster, job) = start("bully", 4);
+    cluster
+        .lan()
+        .shape_where(Shape { jitter: LEASE / 5, ..Shape::delayed(LEASE / 10) }, |_, _| true);
+    cluster.power_off(4);
+    for id in 1..=3 {
+        cluster.lan().isolate(id);
+    }
+    holds_for(3 * LEASE, "nobody leads", || cluster.leader().is_none());
+    for id in 1..=3 {
+        cluster.lan().rejoin(id);
+    }
+    assert!(cluster.wait_for_job_after(&job).term < job.term + 20);
 }

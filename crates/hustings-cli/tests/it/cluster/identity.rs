@@ -93,7 +93,9 @@ fn a_member_whose_file_lists_itself_alone_does_not_lead_alone_and_is_named() {
     let (address, api) = (cluster.address(2), cluster.api(2));
     cluster.set_for(2, &format!("member = [{{ id = 2, address = '{address}', api = '{api}' }}]"));
     cluster.restart(2);
-    wait_until("status names the cause", || cluster.cli(2, &["status"]).stdout.contains("not listed"));
+    wait_until("status names the cause", || {
+        cluster.cli(2, &["status"]).stdout.contains("not in this file")
+    });
     cluster.lan().isolate(2);
     holds_for(4 * LEASE, "2 does not lead", || !cluster.leads(2));
     cluster.assert_job_stays(&job, LEASE);
