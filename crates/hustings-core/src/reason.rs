@@ -54,7 +54,9 @@ impl Reason {
             Self::Retired => "list it in the file and reload, or stop it",
             Self::Paused => "run `hustings resume` on it",
             Self::Unhealthy => "mend what its health check tests",
-            Self::Unfit => "read its log for the duty that cannot start",
+            Self::Unfit => {
+                "read its log for the duty that cannot start; a Rust program stands only while it waits for the lead"
+            }
             Self::Stuck => "stop its service by hand, or mend its demote hook",
             Self::Disk => "free or mend the disk that holds its state",
             Self::NoMajority => {
