@@ -27,6 +27,7 @@ install -d etc/hustings usr/share/{bash-completion/completions,zsh/vendor-comple
 "$binary" completions zsh >usr/share/zsh/vendor-completions/_hustings
 "$binary" completions fish >usr/share/fish/vendor_completions.d/hustings.fish
 "$binary" man usr/share/man/man1
+install -D -m 644 "$top/packaging/debian/lintian-overrides" usr/share/lintian/overrides/hustings
 
 doc=usr/share/doc/hustings
 install -D -m 644 -t $doc "$top"/docs/*.md

@@ -80,10 +80,10 @@ impl<B: Backend> Courier<B> {
 
     async fn watch_roster(&self) -> Infallible {
         loop {
-            self.desk.when(|wish| wish.roster).await;
+            let wanted = self.desk.until(|wish| wish.roster).await;
             select! {
                 never = self.persist(Task::Roster, || self.backend.roster(&self.desk)) => match never {},
-                () = self.desk.when(|wish| !wish.roster) => {}
+                () = self.desk.when(|wish| wish.roster != Some(wanted)) => {}
             }
             self.desk.tell(News::Working(Task::Roster)).await;
         }
@@ -106,6 +106,9 @@ impl<B: Backend> Courier<B> {
                     () = sleep(bid.timing.lease / 2) => {}
                     () = self.desk.when(|wish| wish.bid != Some(bid)) => {}
                 }
+            }
+            if self.desk.wish().bid.is_none() {
+                self.desk.tell(News::Working(Task::Seat)).await;
             }
         }
     }

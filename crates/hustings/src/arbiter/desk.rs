@@ -42,8 +42,8 @@ pub struct Verdict {
 pub struct Wish {
     pub lease: Duration,
     pub card: Card,
-    /// Whether to watch the other members' cards.
-    pub roster: bool,
+    /// Since when it wants the other members' cards watched. Each new want needs a whole reading.
+    pub roster: Option<Instant>,
     /// Set while it seeks the seat.
     pub bid: Option<Bid>,
     /// The latest leadership known, and the hold that it declared.
@@ -62,7 +62,7 @@ impl Wish {
         Self {
             lease,
             card,
-            roster: false,
+            roster: None,
             bid: None,
             latest: Default::default(),
             heir: None,

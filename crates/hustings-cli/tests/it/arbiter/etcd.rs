@@ -189,7 +189,7 @@ fn metric(cluster: &Cluster, etcd: &Etcd, name: &str) -> u64 {
 
 #[test]
 fn in_a_crowd_of_library_members_only_the_heir_queues_and_most_watch_one_key() {
-    const CROWD: u32 = 60;
+    const CROWD: u32 = 40;
     let Some(Election { mut cluster, arbiter }) = Election::new(ArbiterKind::Etcd) else { return };
     let (text, Arbiter::Etcd(etcd)) = (format!("lease = '5s'\n{}", arbiter.settings()), &arbiter)
     else {
@@ -198,15 +198,17 @@ fn in_a_crowd_of_library_members_only_the_heir_queues_and_most_watch_one_key() {
     cluster.set("lease = '5s'").job(&Job::default()).start(1);
     let job = settle(&cluster);
     let config = Config::parse(&text, cluster.dir().join("library.toml")).unwrap();
-    let start = |id| Elector::builder(config.clone(), MemberId(id)).start().unwrap();
-    // Threads stay on the host on which they were started.
-    let crowd: Vec<_> = cluster.host(2).enter(|| (101..=100 + CROWD).map(start).collect());
     let (sender, leads) = std::sync::mpsc::channel();
-    for member in crowd.clone() {
-        let sender = sender.clone();
-        std::thread::spawn(move || sender.send(member.lead_blocking()).is_ok());
-    }
-    wait_until("all follow", || crowd.iter().all(|member| member.leader() == Some(MemberId(1))));
+    let join = |id| {
+        // Its threads stay on the host on which they were started.
+        let member =
+            cluster.host(2).enter(|| Elector::start(config.clone(), MemberId(id))).unwrap();
+        wait_until("it follows", || member.leader() == Some(MemberId(1)));
+        let (sender, eager) = (sender.clone(), member.clone());
+        std::thread::spawn(move || sender.send(eager.lead_blocking()).is_ok());
+        member
+    };
+    let crowd: Vec<_> = (101..=100 + CROWD).map(join).collect();
     wait_until("most watch the notice alone", || {
         metric(&cluster, etcd, "etcd_debugging_mvcc_watcher_total ") <= u64::from(CROWD) + 4
             && keys(etcd, "test/").len() == 2

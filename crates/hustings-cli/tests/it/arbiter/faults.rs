@@ -69,6 +69,7 @@ fn a_leader_that_is_cut_off_stops_and_rejoins(cluster: &Cluster) {
     assert!(cluster.status(job.host)["leader"].is_null());
     cluster.lan().rejoin(job.host);
     settle(cluster);
+    wait_until("it has no complaint left", || cluster.status(job.host)["waiting"].is_null());
 }
 
 /// A follower's open connections go silent and are never closed, while new ones work.

@@ -47,7 +47,7 @@ impl Contender {
             News::Working(task) => self.note_working(task),
             News::Failing(task, error) => self.note_failing(task, error),
             News::Seen(holder) => self.see(holder),
-            News::Roster(cards) if self.wish.roster => {
+            News::Roster(cards) if self.wish.roster.is_some() => {
                 self.roster.replace(context, &cards);
                 for card in &cards {
                     self.heed(card);
@@ -233,13 +233,14 @@ impl Contender {
         let scatter = self.context.lease()
             * (512 + u32::from(self.wish.card.boot.0.to_le_bytes()[0]) * 2)
             / 1024;
-        self.wish.roster = self.reaches_arbiter() && !self.wish.crowded
+        let watches = (self.reaches_arbiter() && !self.wish.crowded)
             || self.office.is_some()
             || self.is_heir()
             || (self.wish.crowded
                 && self.scene.notice().is_none()
                 && self.context.reached(self.scene.since + scatter));
-        if !self.wish.roster {
+        self.wish.roster = watches.then(|| self.wish.roster.unwrap_or(self.context.now));
+        if !watches {
             self.roster = super::Roster::default();
         }
         let stands = self.office.is_none() && self.reason().is_none() && self.is_next();
