@@ -20,6 +20,7 @@ use hyper_util::rt::TokioIo;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::Handle;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -28,6 +29,7 @@ pub const MAX_CONNECTIONS: usize = 2048;
 /// A connection is closed when nothing could be sent on it for this long.
 pub const SILENCE: Duration = Duration::from_secs(10);
 
+const LINK_OPENING: &[u8; 14] = b"POST /message ";
 const MAX_HEAD: usize = 16 << 10;
 /// What the kernel holds for a client that does not read, or that sends faster than we read.
 const SOCKET_BUFFER: u32 = 64 << 10;
@@ -70,12 +72,16 @@ where
     S::Error: Into<Box<dyn Error + Send + Sync>>,
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    serve_each(listeners, move |_| service.clone()).await
+    serve_each(listeners, None, move |_| service.clone()).await
 }
 
 /// Like [`serve`], with a service for each connection, made from the address at which it arrived.
+///
+/// Given `link`, a connection that begins with `POST /message` is served on that runtime, so that
+/// no crowd of other clients delays a renewal.
 pub async fn serve_each<S, B>(
     listeners: Vec<TcpListener>,
+    link: Option<Handle>,
     service: impl Fn(SocketAddr) -> S,
 ) -> Infallible
 where
@@ -108,10 +114,13 @@ where
             quietest.abort();
         }
         let sent = LastSent(Arc::new(Mutex::new(Instant::now())));
-        let io = TokioIo::new(Watched { stream, sent: sent.clone() });
-        let mut http = http1::Builder::new();
-        let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
-        let (connection, silent) = (http.serve_connection(io, service(local)), sent.clone());
+        let (service, written, silent) = (service(local), sent.clone(), sent.clone());
+        let connection = place(stream, link.clone(), move |stream| async move {
+            let mut http = http1::Builder::new();
+            let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
+            let io = TokioIo::new(Watched { stream, sent: written });
+            let _ = http.serve_connection(io, service).await;
+        });
         let task = tasks.spawn(async move {
             tokio::select! {
                 biased;
@@ -121,6 +130,31 @@ where
         });
         open.insert(task.id(), (task, sent));
     }
+}
+
+/// Has `converse` run on the runtime that suits the connection, until this ends or is dropped.
+async fn place<F: Future<Output = ()> + Send>(
+    stream: TcpStream,
+    link: Option<Handle>,
+    converse: impl FnOnce(TcpStream) -> F + Send + 'static,
+) -> io::Result<()> {
+    let mut opening = [0; LINK_OPENING.len()];
+    if let Some(link) = link
+        && stream.peek(&mut opening).await.is_ok()
+        && opening == *LINK_OPENING
+    {
+        let (stream, mut task) = (stream.into_std()?, JoinSet::new());
+        let moved = async {
+            if let Ok(stream) = TcpStream::from_std(stream) {
+                converse(stream).await;
+            }
+        };
+        task.spawn_on(moved, &link);
+        task.join_next().await;
+    } else {
+        converse(stream).await;
+    }
+    Ok(())
 }
 
 async fn accept(listeners: &[TcpListener]) -> io::Result<TcpStream> {

@@ -37,8 +37,8 @@ struct State {
     backlog: VecDeque<Bytes>,
     /// It exists, and so does the task that beats, only while there are readers.
     channel: Option<broadcast::Sender<Option<Bytes>>>,
-    /// The status that every reader has, if they have the same.
-    told: Option<Arc<View>>,
+    /// The status that every reader has, if they have the same, without its times.
+    told: Option<View>,
 }
 
 impl Hub {
@@ -70,14 +70,20 @@ impl Hub {
         }
     }
 
-    /// Sends the status if it has changed, and else a beat.
-    fn tell(&self, view: Arc<View>) {
+    fn close_if_unread(&self) -> bool {
         let mut state = self.state();
-        let frame = match &state.told {
-            Some(told) if timeless(told) == timeless(&view) => Frame::Beat(Beat::from(&*view)),
-            _ => Frame::Status(View::clone(&view).into()),
+        state.channel.take_if(|channel| channel.receiver_count() == 0).is_some()
+    }
+
+    /// Sends the status if it has changed, and else a beat.
+    fn tell(&self, view: View) {
+        let mut state = self.state();
+        let earlier = state.told.replace(timeless(&view));
+        let frame = if earlier == state.told {
+            Frame::Beat(Beat::from(&view))
+        } else {
+            Frame::Status(view.into())
         };
-        state.told = Some(view);
         if let Some(channel) = &state.channel {
             let _ = channel.send(Some(frame.encode()));
         }
@@ -99,15 +105,13 @@ fn timeless(view: &View) -> View {
 async fn beat(member: Arc<Member>) {
     let hub = &member.hub;
     let mut period = Duration::ZERO;
-    while hub.readers() > 0 {
+    while !hub.close_if_unread() {
         if let Ok(view) = member.view().await {
             period = beat_period(Duration::from_millis(view.status.lease_ms));
             hub.tell(view);
         }
         let _ = tokio::time::timeout(period, hub.news.notified()).await;
     }
-    let mut state = hub.state();
-    (state.channel, state.told) = (None, None);
 }
 
 #[derive(Deserialize)]
@@ -177,7 +181,7 @@ pub async fn subscribe(member: &Arc<Member>, wishes: Wishes) -> Result<Reply, Re
         (frames, if backlog { state.backlog.clone() } else { VecDeque::new() })
     };
     let traffic = place.map(|place| (member.elector.traffic(), place));
-    let first = Frame::Status(View::clone(&*member.view().await?).into()).encode();
+    let first = Frame::Status(member.view().await?.into()).encode();
     let live = stream::unfold(Reader { frames, traffic, messages }, |mut reader| async {
         Some((reader.next().await?, reader))
     });

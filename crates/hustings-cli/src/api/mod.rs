@@ -61,11 +61,11 @@ async fn read(member: &Arc<Member>, request: Request<Incoming>) -> Result<Reply,
         "/health" => verdict(&|_| elector.is_responsive() && elector.state() != State::Crashed),
         "/status" => {
             reads()?;
-            Ok(reply::json(StatusCode::OK, &*member.view().await?))
+            Ok(reply::json(StatusCode::OK, &member.view().await?))
         }
         "/metrics" => {
             reads()?;
-            Ok(reply::whole(metrics::CONTENT_TYPE, metrics::render(member, &*member.view().await?)))
+            Ok(reply::whole(metrics::CONTENT_TYPE, metrics::render(member, &member.view().await?)))
         }
         "/events" => {
             reads()?;

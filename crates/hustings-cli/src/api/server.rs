@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,6 +12,7 @@ use hustings::{Address, Endpoint};
 use hustings_core::HostEvent;
 use hyper::service::service_fn;
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::Door;
@@ -19,6 +20,15 @@ use crate::daemon::Member;
 
 /// How often a default port that is taken is tried again.
 const RETRY: Duration = Duration::from_secs(2);
+
+/// The runtime of a thread that takes the HTTP link's messages. Only a member with that link has it.
+/// It has no real-time priority, for a flood could then keep the warden from the processor.
+static LINK: LazyLock<Option<Handle>> = LazyLock::new(|| {
+    let runtime = crate::runtime().ok()?;
+    let handle = runtime.handle().clone();
+    let run = move || runtime.block_on(std::future::pending::<()>());
+    std::thread::Builder::new().name("link".to_owned()).spawn(run).ok().map(|_| handle)
+});
 
 /// The addresses that a member's settings call for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,7 +127,12 @@ impl Server {
                 super::answer(member.clone(), door, request).map(Ok::<_, Infallible>)
             })
         };
-        self.tasks.spawn(hustings_api::serve_each(std::mem::take(&mut self.listeners), service));
+        let link = if self.doors.links.is_empty() { None } else { LINK.clone() };
+        self.tasks.spawn(hustings_api::serve_each(
+            std::mem::take(&mut self.listeners),
+            link,
+            service,
+        ));
     }
 
     /// Ends once an API that was shut out is served, and otherwise never.

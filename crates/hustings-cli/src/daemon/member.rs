@@ -26,7 +26,6 @@ pub struct Member {
     tally: Mutex<Tally>,
     clock: String,
     started: Instant,
-    latest_view: tokio::sync::Mutex<Option<Arc<View>>>,
 }
 
 impl Member {
@@ -41,7 +40,6 @@ impl Member {
             tally: Mutex::default(),
             clock: clock.trim().to_owned(),
             started: hustings::now(),
-            latest_view: tokio::sync::Mutex::default(),
         })
     }
 
@@ -65,31 +63,16 @@ impl Member {
         Standing { id: self.elector.id(), addresses, leading: term.is_some(), term }
     }
 
-    /// The status, from no earlier than this call.
-    ///
-    /// Callers that wait together share one answer, so the protocol's thread has at most one
-    /// question at a time however many clients ask.
-    pub async fn view(&self) -> Result<Arc<View>, hustings::Error> {
-        let asked = hustings::now();
-        patiently(async {
-            let mut latest = self.latest_view.lock().await;
-            if let Some(view) = latest.as_ref().filter(|view| view.now_ns >= asked) {
-                return Ok(view.clone());
-            }
-            let now = hustings::now();
-            let status = self.elector.status().await?;
-            Ok(latest.insert(Arc::new(self.complete(status, now))).clone())
-        })
-        .await
-    }
-
-    fn complete(&self, status: hustings::Status, now_ns: Instant) -> View {
+    /// The status, as the protocol's thread gives it now.
+    pub async fn view(&self) -> Result<View, hustings::Error> {
+        let now_ns = hustings::now();
+        let status = patiently(self.elector.status()).await?;
         let lab = self.lab.then(|| LabState {
             cut_in: status.cut.from.clone(),
             cut_out: status.cut.to.clone(),
             timing: if status.textbook { LabTiming::Classroom } else { LabTiming::File },
         });
-        View {
+        Ok(View {
             status,
             addresses: self.setup().addresses.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -99,7 +82,7 @@ impl Member {
             lead: self.elector.tenure().map(|lead| Lead { term: lead.term, until_ns: lead.until }),
             warnings: self.tally().warnings(),
             lab,
-        }
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! A running member: the elector and the warden, with the log, the health check and the API.
 //!
-//! The protocol has a thread of its own, and so has the writing of the log. All else here shares
+//! The protocol has a thread of its own, and so have the log and an HTTP link. All else shares
 //! one thread, which sleeps unless a client, a signal, a check or an event needs it.
 
 mod health;
