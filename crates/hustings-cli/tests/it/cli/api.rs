@@ -126,3 +126,15 @@ fn a_stuck_protocol_fails_health_stops_leading_and_starves_systemds_watchdog() {
     drop(holder);
     wait_until("it recovers", || code("/health") == 200 && is_fed());
 }
+
+#[test]
+fn an_http_link_on_the_same_port_does_not_open_a_loopback_api_to_other_hosts() {
+    require!(testkit::has_hosts());
+    let mut cluster = testkit::Cluster::on_hosts(super::BINARY, 3);
+    for id in 1..=3 {
+        cluster.set_member(id, "api = \"127.0.0.1:8080\"");
+    }
+    cluster.link(Link::Http).start_all();
+    wait_until("3 leads", || cluster.cli(3, &["is-leader"]).succeeded());
+    assert_eq!(cluster.host(1).enter(|| ask(cluster.api(3), "GET /status", &[])).0, 404);
+}

@@ -122,3 +122,18 @@ fn watch_stops_believing_a_stalled_stream_and_catches_up() {
         lines().iter().filter_map(|l| l["seq"].as_u64()).filter(|n| *n > 0).collect();
     assert!(numbers.windows(2).all(|pair| pair[1] == pair[0] + 1), "{numbers:?}");
 }
+
+#[test]
+fn status_warns_of_a_near_miss_and_names_a_safe_lease() {
+    let mut cluster = members(3);
+    super::settle(cluster.flags(&["--lab"]).set("lease = \"4s\""));
+    let term = cluster.status(3)["term"].clone();
+    cluster.http(3, "POST /cut").unwrap();
+    wait_until("half the lease is gone", || {
+        cluster.status(3)["lease_left_ms"].as_u64() < Some(1900)
+    });
+    cluster.http(3, "POST /heal").unwrap();
+    cluster.wait_for_log(3, "near miss");
+    assert_has(&cluster.cli(3, &["status"]).stdout, &["near miss", "ms would be safe"]);
+    assert_eq!(cluster.status(3)["term"], term);
+}

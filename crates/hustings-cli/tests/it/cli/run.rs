@@ -150,3 +150,21 @@ fn a_second_process_for_a_member_is_refused_and_disturbs_nothing() {
     }
     cluster.assert_job_stays(&job, std::time::Duration::from_millis(300));
 }
+
+#[test]
+fn with_no_client_and_no_check_the_main_thread_sleeps() {
+    let cluster = settled(3);
+    let mut events = super::send(cluster.api(3), "GET /events HTTP/1.0\r\n\r\n");
+    super::read_until(&mut events, "event: beat");
+    drop(events);
+    let node = &cluster.pids(3, Part::Node)[0];
+    let wakes = || {
+        let status = node.proc("status");
+        status.lines().find(|line| line.starts_with("voluntary_ctxt_switches")).unwrap().to_owned()
+    };
+    wait_until("it sleeps through three leases", || {
+        let before = wakes();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        wakes() == before
+    });
+}
