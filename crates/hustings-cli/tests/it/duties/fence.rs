@@ -153,13 +153,14 @@ fn the_next_agent_is_tried_and_if_all_fail_nobody_is_promoted_until_an_operator_
     cluster.freeze(3, Part::All);
     cluster.wait_for_log(2, "could not fence 3");
     assert!(read(&cluster, "tried").starts_with("hangs\nfails\n"));
-    assert!(!cluster.leads(2) && cluster.recording().runs().len() == 1);
+    holds_for(LEASE * 3, "nobody is promoted", || {
+        !cluster.leads(2) && cluster.recording().runs().len() == 1
+    });
     let status = cluster.cli(2, &["status"]).stdout;
     assert!(status.contains("duties of 3") && status.contains("force vouch"), "{status}");
     assert!(cluster.log(2).contains("password=***"));
     assert!(!format!("{}{}", cluster.log(2), cluster.status(2)).contains("hunter2"));
 
-    cluster.power_off(3);
     cluster.cli(2, &["force", "vouch", "3", "--yes"]).assert_success();
     assert_eq!(cluster.wait_for_job_after(&job).host, 2);
 }
