@@ -1,1 +1,19 @@
-//! The hustings demo cluster, its scenarios and its dashboard.
+//! The hustings dashboard, the demo cluster behind it, and the scenarios that drive a lab.
+//!
+//! A [`Lab`] follows every member's event stream and merges them. [`serve`] pushes the result to
+//! the page in `web/`, and takes commands from that page and from `scripts/bully.sh`.
+
+mod board;
+mod command;
+mod control;
+mod demo;
+mod follow;
+mod lab;
+mod lessons;
+mod page;
+mod scenario;
+mod server;
+
+pub use demo::{Demo, DemoError, Plan, helper};
+pub use lab::Lab;
+pub use server::serve;

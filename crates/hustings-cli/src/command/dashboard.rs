@@ -1,8 +1,103 @@
+//! `hustings dashboard`.
+
+use std::convert::Infallible;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+use hustings_lab::Lab;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::failure::Usage;
+use crate::output::warn;
+use crate::target::File;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    file: File,
+    #[command(flatten)]
+    site: Site,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Where the dashboard is served.
+#[derive(clap::Args)]
+pub struct Site {
+    /// The dashboard's port
+    #[arg(long, default_value_t = 3000)]
+    port: u16,
+    /// The address to serve it on; whoever reaches it can see the cluster, and drive a lab
+    #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
+    bind: IpAddr,
+    /// A host name, besides localhost, by which browsers may call it
+    #[arg(long = "name", value_name = "HOST")]
+    names: Vec<String>,
+}
+
+impl Site {
+    pub fn listen(&self) -> anyhow::Result<TcpListener> {
+        let address = SocketAddr::new(self.bind, self.port);
+        let listener = hustings_api::listen(address).map_err(|error| {
+            anyhow::anyhow!(
+                "cannot serve the dashboard on {address}: {error}; choose another with --port"
+            )
+        })?;
+        if !self.bind.is_loopback() {
+            warn(
+                "the dashboard has no login: whoever reaches it sees the cluster, and can drive a lab",
+            );
+        }
+        Ok(listener)
+    }
+
+    pub async fn serve(self, lab: Arc<Lab>, listener: TcpListener) -> Infallible {
+        hustings_lab::serve(lab, vec![listener], self.names).await
+    }
+}
+
+/// The address to open in a browser on this host.
+pub fn url(listener: &TcpListener) -> anyhow::Result<String> {
+    let mut address = listener.local_addr()?;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    Ok(format!("http://{address}"))
+}
+
+/// Takes the signals that ask a program to end, from now on. The future ends at the first.
+pub fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
+    let take = |kind| signal(kind).context("cannot take signals");
+    let (mut interrupt, mut terminate) =
+        (take(SignalKind::interrupt())?, take(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+pub fn run(Args { file, site }: Args) -> anyhow::Result<ExitCode> {
+    let config = file.load()?;
+    if config.arbiter.is_some() {
+        let cause = "the dashboard needs a list of members, and with an arbiter there is none; use `hustings watch`";
+        return Err(Usage(cause.into()).into());
+    }
+    crate::block_on(async {
+        let (listener, interrupted) = (site.listen()?, interruption()?);
+        let hidden = |member: &&hustings::Member| {
+            let is_loopback = |host: &hustings::Host| host.ip().is_some_and(|ip| ip.is_loopback());
+            is_loopback(&member.api.host)
+                && config.members.iter().any(|it| it.id != member.id && it.api == member.api)
+        };
+        if config.members.iter().any(|member| hidden(&member)) {
+            warn(
+                "members whose `api` is on loopback cannot be seen from another host; give each an `api` that this host reaches, such as \"0.0.0.0:8080\"",
+            );
+        }
+        anstream::println!("The dashboard is at {}", url(&listener)?);
+        tokio::select! {
+            never = site.serve(Lab::new(&config, None), listener) => match never {},
+            () = interrupted => Ok(ExitCode::SUCCESS),
+        }
+    })
 }

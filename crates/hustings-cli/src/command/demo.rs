@@ -1,8 +1,119 @@
+//! `hustings demo`.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use hustings_api::{LabTiming, Record, story};
+use hustings_core::{Algorithm, ElectionEvent, Event, HostEvent, Level, MAX_MEMBERS};
+use hustings_lab::{Demo, Lab, Plan, helper};
+use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::dashboard::{Site, interruption, url};
+use crate::output::GOOD;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+pub struct Args {
+    /// How many members to run; the highest nine vote
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<u16>::new().range(1..=MAX_MEMBERS as u64))]
+    nodes: u16,
+    #[command(flatten)]
+    site: Site,
+    /// Member N's API is on this port plus N
+    #[arg(long, value_name = "PORT", default_value_t = 8080)]
+    base_port: u16,
+    /// Begin with this algorithm: bully, ring or chang-roberts
+    #[arg(long, default_value_t)]
+    algorithm: Algorithm,
+    /// Begin with this timing: default, or classroom, which is slow enough to watch
+    #[arg(long)]
+    timing: Option<LabTiming>,
+    #[command(subcommand)]
+    helper: Option<Helper>,
+}
+
+/// The programs that the demo itself runs.
+#[derive(clap::Subcommand)]
+enum Helper {
+    #[command(hide = true)]
+    Job,
+    #[command(hide = true)]
+    Tether { parent: u32, program: OsString, arguments: Vec<OsString> },
+    #[command(hide = true)]
+    Sweep { folder: PathBuf },
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.helper {
+        None => crate::block_on(demo(args)),
+        Some(Helper::Job) => match helper::job()? {},
+        Some(Helper::Tether { parent, program, arguments }) => {
+            match helper::tether(parent, &program, &arguments)? {}
+        }
+        Some(Helper::Sweep { folder }) => Ok(helper::sweep(&folder).map(|()| ExitCode::SUCCESS)?),
+    }
+}
+
+async fn demo(args: Args) -> anyhow::Result<ExitCode> {
+    let Args { nodes, site, base_port, algorithm, timing, .. } = args;
+    let (listener, interrupted) = (site.listen()?, interruption()?);
+    let classroom = timing == Some(LabTiming::Classroom);
+    let plan = Plan { nodes, base_port, algorithm, classroom };
+    let (demo, config) = Demo::launch(plan).map_err(|error| anyhow::anyhow!("{error}"))?;
+    let (url, file) = (url(&listener)?, demo.file());
+    write!(
+        anstream::stdout(),
+        "The dashboard is at {GOOD}{url}{GOOD:#}\n\
+         {nodes} members are starting; member N's API is on 127.0.0.1:{base_port} + N. Ctrl-C ends it all.\n\
+         In another terminal, try: hustings status -c {}\n\n",
+        file.display()
+    )?;
+    let lab = Lab::new(&config, Some(demo));
+    let records = lab.story();
+    // A terminal that has stopped reading must not hold up the dashboard.
+    std::thread::spawn(move || tell(records, &url));
+    tokio::select! {
+        never = site.serve(lab.clone(), listener) => match never {},
+        () = interrupted => {}
+    }
+    if let Some(demo) = lab.demo() {
+        demo.stop().await;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints the story, without the lines that each member says of each other.
+fn tell(mut records: Receiver<Record>, url: &str) -> std::io::Result<()> {
+    let mut reminder = Some(url);
+    loop {
+        let record = match records.blocking_recv() {
+            Ok(record) => record,
+            Err(RecvError::Closed) => return Ok(()),
+            Err(RecvError::Lagged(count)) => {
+                writeln!(anstream::stdout(), "({count} lines are left out here)")?;
+                continue;
+            }
+        };
+        match &record.event {
+            _ if record.level == Level::Debug => {}
+            Some(
+                Event::Election(ElectionEvent::MemberUp { .. } | ElectionEvent::MemberDown { .. })
+                | Event::Host(HostEvent::Listening { .. } | HostEvent::Caution { .. }),
+            ) => {}
+            event => {
+                writeln!(anstream::stdout(), "{}", story(&record))?;
+                if *event == Some(Event::Election(ElectionEvent::Leading))
+                    && let Some(url) = reminder.take()
+                {
+                    writeln!(
+                        anstream::stdout(),
+                        "{GOOD}There is a leader. Crash it at {url}{GOOD:#}"
+                    )?;
+                }
+            }
+        }
+    }
 }

@@ -1,0 +1,320 @@
+//! Who led when, and whether two ever did.
+//!
+//! The alarm rests on proof: a member surely led from its start to the last instant at which it
+//! said so. Streams are late and out of step, so "the last word from each is that it leads" proves
+//! nothing, and is never used.
+
+use std::collections::VecDeque;
+
+use hustings_core::{Cause, DutyEvent, ElectionEvent, Event, HostEvent, Listed, MemberId, Term};
+
+use crate::page::{Failover, Mark, Ms, Overlap, Reign, Timeline};
+
+const MAX_TENURES: usize = 200;
+const MAX_MARKS: usize = 400;
+const MAX_OVERLAPS: usize = 50;
+
+/// A time that a member gave, on the dashboard's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp {
+    pub member: MemberId,
+    pub at: Ms,
+    /// How far it may be off.
+    pub error: Ms,
+    /// The member's lease.
+    pub lease: Ms,
+}
+
+#[derive(Clone, Debug)]
+struct Tenure {
+    member: MemberId,
+    term: Term,
+    start: Ms,
+    /// It surely led until this.
+    proven: Ms,
+    /// When it would stop unrenewed, as last reported.
+    until: Option<Ms>,
+    /// Whether it has told of its end, so that `proven` is final.
+    closed: bool,
+    orderly: bool,
+    /// When it reported its job gone.
+    gone: Option<Ms>,
+    /// When it was seen not to lead, with no word on why.
+    over_by: Option<Ms>,
+    /// The fault that ended it, or may yet.
+    fault: Option<(Ms, &'static str)>,
+    error: Ms,
+}
+
+/// The faults that failovers are timed from.
+pub const KILL: &str = "kill -9";
+pub const FREEZE: &str = "the freeze";
+pub const CUT: &str = "the cut";
+pub const SHOT: &str = "the shot";
+const CRASH: &str = "the crash";
+
+#[derive(Default)]
+pub struct Ledger {
+    tenures: VecDeque<Tenure>,
+    marks: VecDeque<Mark>,
+}
+
+impl Ledger {
+    /// The tenure, which had surely begun by `start`.
+    fn tenure(&mut self, stamp: Stamp, term: Term, start: Ms) -> &mut Tenure {
+        let Stamp { member, at, error, lease } = stamp;
+        // Terms start afresh when every disk is wiped, so a term alone names no tenure for ever.
+        let same = |it: &Tenure| {
+            let ended = it.gone.or(it.over_by);
+            (it.member, it.term) == (member, term) && ended.is_none_or(|end| at < end + lease)
+        };
+        let index = self.tenures.iter().rposition(same).unwrap_or_else(|| {
+            if self.tenures.len() == MAX_TENURES {
+                self.tenures.pop_front();
+            }
+            let (until, gone, over_by, fault) = (None, None, None, None);
+            let (proven, closed, orderly) = (at, false, false);
+            self.tenures.push_back(Tenure {
+                member,
+                term,
+                start,
+                proven,
+                until,
+                closed,
+                orderly,
+                gone,
+                over_by,
+                fault,
+                error,
+            });
+            self.tenures.len() - 1
+        });
+        let tenure = &mut self.tenures[index];
+        tenure.start = tenure.start.min(start);
+        tenure.error = tenure.error.max(error);
+        tenure
+    }
+
+    /// The member's latest tenure that began by `at`, if its job is not known to be gone.
+    fn current(&mut self, member: MemberId, at: Ms) -> Option<&mut Tenure> {
+        let own = self.tenures.iter_mut().filter(|it| it.member == member && it.start <= at);
+        own.max_by(|a, b| a.start.total_cmp(&b.start)).filter(|it| it.gone.is_none())
+    }
+
+    /// The member says that it leads, and will until `until` at least. It read its clock first, so
+    /// it may have begun to lead at any time before its word was `received`.
+    pub fn leads(&mut self, stamp: Stamp, received: Ms, term: Term, until: Ms) {
+        if until <= stamp.at {
+            return;
+        }
+        let tenure = self.tenure(stamp, term, received);
+        if !tenure.closed {
+            (tenure.proven, tenure.until) = (tenure.proven.max(stamp.at), Some(until));
+            tenure.over_by = None;
+            tenure.fault.take_if(|(at, _)| stamp.at > *at + stamp.lease);
+        }
+    }
+
+    /// Whether the member's latest tenure is of this term, and its job is gone.
+    pub fn has_ended(&self, member: MemberId, term: Term) -> bool {
+        let latest = self.tenures.iter().rfind(|it| it.member == member);
+        latest.is_some_and(|it| it.term == term && it.gone.is_some())
+    }
+
+    /// The member says that it does not lead.
+    pub fn follows(&mut self, stamp: Stamp) {
+        if let Some(tenure) = self.current(stamp.member, stamp.at) {
+            tenure.over_by.get_or_insert(stamp.at);
+        }
+    }
+
+    /// The lab has done something to a member or, with none named, to the network.
+    pub fn strike(&mut self, member: Option<MemberId>, at: Ms, fault: &'static str) {
+        let open = |it: &&mut Tenure| !it.closed && it.over_by.is_none() && it.start <= at;
+        for tenure in self.tenures.iter_mut().filter(open) {
+            if member == Some(tenure.member) || (member.is_none() && tenure.fault.is_none()) {
+                tenure.fault = Some((at, fault));
+            }
+        }
+    }
+
+    pub fn mark(&mut self, member: Option<MemberId>, start: Ms, kind: &'static str, text: String) {
+        if self.marks.len() == MAX_MARKS {
+            self.marks.pop_front();
+        }
+        let end = member.is_none().then_some(start);
+        self.marks.push_back(Mark { member, start, end, kind, text });
+    }
+
+    /// Ends a member's open mark of this kind.
+    pub fn unmark(&mut self, member: MemberId, at: Ms, kind: &str) -> Option<&mut Mark> {
+        let open = |it: &&mut Mark| (it.member, it.kind, it.end) == (Some(member), kind, None);
+        let mark = self.marks.iter_mut().rfind(open)?;
+        mark.end = Some(at.max(mark.start));
+        Some(mark)
+    }
+
+    pub fn event(&mut self, stamp: Stamp, term: Term, event: &Event) {
+        let Stamp { member, at, lease, .. } = stamp;
+        self.mark_event(stamp, event);
+        match event {
+            Event::Election(ElectionEvent::Leading) => _ = self.tenure(stamp, term, at),
+            Event::Host(HostEvent::Crashed) => self.strike(Some(member), at, CRASH),
+            _ => {}
+        }
+        let Some(tenure) = self.current(member, at) else { return };
+        match event {
+            Event::Duty(DutyEvent::JobStarted { .. }) if at < tenure.start + lease / 2.0 => {
+                (tenure.start, tenure.proven) = (at, tenure.proven.max(at));
+            }
+            Event::Election(ElectionEvent::Resigning { cause }) => {
+                tenure.orderly = *cause != Cause::LeaseLost;
+                tenure.fault.take_if(|(_, fault)| *fault == CUT && *cause != Cause::LeaseLost);
+                tenure.close(at);
+            }
+            Event::Host(HostEvent::Crashed) => {
+                tenure.orderly = true;
+                tenure.close(at);
+                tenure.gone = Some(at);
+            }
+            Event::Duty(DutyEvent::JobEnded { .. })
+            | Event::Election(ElectionEvent::Resigned { released: true }) => {
+                tenure.close(at);
+                tenure.gone = Some(at);
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes crashes, waits for earlier leaders, and shots.
+    pub fn mark_event(&mut self, Stamp { member, at, .. }: Stamp, event: &Event) {
+        use ElectionEvent as E;
+        match event {
+            Event::Host(HostEvent::Crashed) => {
+                self.mark(Some(member), at, "crashed", "crashed".into())
+            }
+            Event::Host(HostEvent::Recovered) => _ = self.unmark(member, at, "crashed"),
+            Event::Election(E::AwaitingLeaders { members, .. }) => {
+                self.unmark(member, at, "waiting");
+                self.mark(Some(member), at, "waiting", format!("waits for {}", Listed(members)));
+            }
+            Event::Election(E::Leading | E::Resigning { .. } | E::Started { .. }) => {
+                self.unmark(member, at, "waiting");
+                let own = format!("{member} fences it");
+                for mark in self.marks.iter_mut().filter(|it| it.text == own) {
+                    mark.end.get_or_insert(at);
+                }
+            }
+            Event::Election(E::Shooting { member: target }) => {
+                self.unmark(*target, at, "shot");
+                self.mark(Some(*target), at, "shot", format!("{member} fences it"));
+            }
+            Event::Election(E::Shot { member: target, off }) => {
+                if let Some(mark) = self.unmark(*target, at, "shot") {
+                    (mark.kind, mark.text) = match off {
+                        true => ("shot", format!("fenced by {member}")),
+                        false => ("missed", format!("{member} failed to fence it")),
+                    };
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `watched` says whether a member's stream is open.
+    pub fn timeline(&self, now: Ms, watched: impl Fn(MemberId) -> bool) -> Timeline {
+        let mut tenures: Vec<_> = self.tenures.iter().collect();
+        tenures.sort_by(|a, b| a.start.total_cmp(&b.start));
+        let reign = |(index, tenure): (usize, &&Tenure)| {
+            let next = tenures[index + 1..].iter().find(|next| next.start >= tenure.proven);
+            tenure.reign(now, watched(tenure.member), next.map(|next| next.start))
+        };
+        let reigns: Vec<_> = tenures.iter().enumerate().map(reign).collect();
+        let (mut failovers, mut overlaps) = (Vec::new(), Vec::new());
+        for (index, (old, reign)) in tenures.iter().zip(&reigns).enumerate() {
+            let later = tenures.iter().zip(&reigns).skip(index + 1);
+            let reach = old.proven.max(old.gone.unwrap_or(old.proven));
+            for (new, other) in later.take_while(|(new, _)| new.start < reach) {
+                let ongoing = [reign, other].iter().all(|it| it.end.or(it.sure_until).is_none());
+                overlaps.extend(old.overlap(new, ongoing));
+            }
+            failovers.extend(tenures.get(index + 1).and_then(|new| old.failover(new, reign)));
+        }
+        overlaps.drain(..overlaps.len().saturating_sub(MAX_OVERLAPS));
+        Timeline { reigns, failovers, marks: self.marks.iter().cloned().collect(), overlaps }
+    }
+}
+
+impl Tenure {
+    /// A member that was frozen tells of its end only when it thaws, so an end proves nothing
+    /// beyond the last deadline, unless it was orderly.
+    fn close(&mut self, at: Ms) {
+        if !std::mem::replace(&mut self.closed, true) {
+            let bound = if self.orderly { at } else { self.until.unwrap_or(self.proven) };
+            self.proven = at.min(bound);
+        }
+    }
+
+    /// When the lab itself ended it. The warden of a frozen node keeps the deadline.
+    fn ended_by_lab(&self) -> Option<Ms> {
+        match self.fault? {
+            (at, KILL | SHOT) => Some(at),
+            (at, FREEZE) => Some(self.until.unwrap_or(at)),
+            _ => None,
+        }
+    }
+
+    fn reign(&self, now: Ms, watched: bool, next: Option<Ms>) -> Reign {
+        let Self { member, term, start, proven, .. } = *self;
+        let (end, sure) = match (self.ended_by_lab(), self.gone) {
+            (Some(end), _) => (Some(end).filter(|&end| end <= now), true),
+            (None, Some(gone)) => (Some(gone), self.orderly || next.is_none_or(|it| gone <= it)),
+            _ if watched && self.over_by.is_none() => (None, true),
+            _ => ([self.over_by, next].into_iter().flatten().reduce(f64::min), false),
+        };
+        Reign { member, term, start, end, sure_until: (!sure).then_some(proven) }
+    }
+
+    fn overlap(&self, new: &Self, ongoing: bool) -> Option<Overlap> {
+        let (members, start) = ([self.member, new.member], new.start);
+        let [a, b] = members;
+        let beyond_doubt = |end: Ms| a != b && end - start > self.error + new.error;
+        let both = self.proven.min(new.proven);
+        if beyond_doubt(both) {
+            let text = format!(
+                "Members {a} (term {}) and {b} (term {}) led at once.",
+                self.term, new.term
+            );
+            return Some(Overlap {
+                members,
+                start,
+                end: (!ongoing).then_some(both),
+                certain: true,
+                text,
+            });
+        }
+        let gone = self.gone.filter(|&gone| self.ended_by_lab().is_none() && beyond_doubt(gone))?;
+        let text = format!(
+            "Member {a} reported its job gone only after {b} had started. If its whole host was \
+             frozen, only the term, a watchdog or a fence agent kept that job from doing harm."
+        );
+        Some(Overlap { members, start, end: Some(gone), certain: false, text })
+    }
+
+    fn failover(&self, new: &Self, reign: &Reign) -> Option<Failover> {
+        let error_ms = self.error + new.error;
+        if self.proven > new.start + error_ms {
+            return None;
+        }
+        let in_time = |&(at, _): &(Ms, &str)| at <= new.start + error_ms;
+        let gone = self.gone.map(|at| (at, "the job's end"));
+        let unseen = reign.sure_until.map(|at| (at, "its last report"));
+        // A shot comes late in a failover, so it is no start.
+        let fault = self.fault.filter(|&(_, fault)| fault != SHOT);
+        let (start, basis) = [fault, gone, unseen].into_iter().flatten().find(in_time)?;
+        Some(Failover { from: self.member, to: new.member, start, end: new.start, basis, error_ms })
+    }
+}
+
+#[cfg(test)]
+mod tests;

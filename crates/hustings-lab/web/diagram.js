@@ -1,0 +1,269 @@
+// A recording as a space-time diagram: a line for each member, an arrow for each message.
+
+import { fill, html, rem, set, svg } from './dom.js';
+import { countsOf } from './steps.js';
+import { duration, isDown, LOOKS, label } from './words.js';
+
+/** @import {Flight, Note, Recording} from './types.js' */
+/** @import {Step} from './steps.js' */
+
+/** @type {Record<string, [string, string]>} The notes that get a name on the diagram, and their tone. */
+const TAGS = {
+  leading: ['leads', 'leader'],
+  nominated: ['I win', 'candidate'],
+  no_answer: ['timeout', 'starting'],
+  resigning: ['resigns', 'starting'],
+  defeated: ['no majority', 'crashed'],
+  shooting: ['fences', 'fenced'],
+};
+
+/**
+ * Places times along the axis. An election mixes microseconds with seconds, so order is kept and
+ * each gap is as wide as its logarithm.
+ * @param {number[]} times
+ * @param {number} left
+ * @param {number} room
+ * @param {number} least The least mean width of a gap, below which the diagram scrolls.
+ */
+function scale(times, left, room, least) {
+  const sorted = [...new Set(times)].sort((a, b) => a - b);
+  const gaps = sorted.slice(1).map((time, index) => time - sorted[index]);
+  const weights = gaps.map((gap) => 1 + 2.2 * Math.log10(1 + gap * 8));
+  const total = weights.reduce((sum, weight) => sum + weight, 0) || 1;
+  const unit = Math.max(room / total, least);
+  const places = new Map([[sorted[0], left]]);
+  let x = left;
+  weights.forEach((weight, index) => {
+    x += weight * unit;
+    places.set(sorted[index + 1], x);
+  });
+  const of = (/** @type {number} */ time) => places.get(time) ?? left;
+  return { sorted, of, right: Math.max(x, left + room) };
+}
+
+export class Diagram {
+  /** @type {SVGElement[]} */
+  #steps = [];
+  /** @type {number[]} */
+  #places = [];
+  #cursor = svg('line', { class: 'cursor' });
+  #names = svg('g');
+  #host;
+  #seek;
+
+  /**
+   * @param {HTMLElement} host
+   * @param {(step: number) => void} [seek]
+   */
+  constructor(host, seek) {
+    this.#host = host;
+    this.#seek = seek;
+    host.addEventListener('scroll', () =>
+      set(this.#names, { transform: `translate(${host.scrollLeft})` }),
+    );
+  }
+
+  /**
+   * @param {Recording} recording
+   * @param {Step[]} steps
+   */
+  draw(recording, steps) {
+    const em = rem();
+    const members = [...recording.opening.members].reverse();
+    const [top, bottom, left] = [1.7 * em, 2.5 * em, 3.6 * em];
+    const room = this.#host.clientHeight - top - bottom - 0.9 * em;
+    const pitch = Math.max(0.9 * em, room / Math.max(1, members.length - 1));
+    const height = top + pitch * Math.max(1, members.length - 1) + bottom;
+    const lanes = new Map(members.map(({ id }, index) => [id, top + index * pitch]));
+    const y = (/** @type {number|null} */ id) => lanes.get(id ?? -1) ?? top;
+    const times = steps.flatMap(({ at, flights }) => [
+      at,
+      ...flights.flatMap((f) => [f.at, f.arrived ?? f.at]),
+    ]);
+    const axis = scale(times, left, this.#host.clientWidth - left - 3 * em, 0.11 * em);
+    const width = axis.right + 3 * em - 1;
+    const root = svg('svg', { width, height, viewBox: `0 0 ${width} ${height}`, role: 'img' });
+    root.classList.toggle('tight', pitch < 1.4 * em);
+    root.append(svg('title', {}, recording.title), ...ruler(axis, height, em));
+    for (const { id, look } of members) {
+      const changes = steps.flatMap(({ note }) =>
+        note?.member === id && note.becomes ? [{ x: axis.of(note.at), look: note.becomes }] : [],
+      );
+      [{ x: left - em, look }, ...changes].forEach((change, index) => {
+        const ends = {
+          x1: change.x,
+          x2: changes[index]?.x ?? width - em / 2,
+          y1: y(id),
+          y2: y(id),
+        };
+        root.append(
+          svg('line', {
+            class: 'lane',
+            'data-look': change.look,
+            'data-down': isDown(change.look),
+            ...ends,
+          }),
+        );
+      });
+    }
+    /** @type {Map<number|null, number>} Where the last tag on each line ends. */
+    const taken = new Map();
+    this.#places = steps.map((step) => axis.of(step.at));
+    this.#steps = steps.map((step, index) => {
+      const element = svg('g', { class: 'step' }, svg('title', {}, step.text));
+      for (const flight of step.flights) {
+        const end =
+          flight.arrived === null ? axis.of(flight.at) + 1.6 * em : axis.of(flight.arrived);
+        element.append(arrow(flight, axis.of(flight.at), y(flight.from), end, y(flight.to)));
+      }
+      if (step.note)
+        element.append(
+          moment(step.note, this.#places[index], y(step.note.member), height - bottom, taken, em),
+        );
+      element.addEventListener('click', () => this.#seek?.(index + 1));
+      return element;
+    });
+    this.#names = svg('g', {}, svg('rect', { class: 'gutter', width: left - 1.2 * em, height }));
+    for (const { id } of members) {
+      this.#names.append(
+        svg('text', { class: 'lane-name end', x: left - 1.7 * em, y: y(id) }, String(id)),
+      );
+    }
+    set(this.#cursor, { y1: 0, y2: height - 1.5 * em });
+    // Tags go over the arrows.
+    const layer = (/** @type {boolean} */ notes) =>
+      this.#steps.filter((_, index) => Boolean(steps[index].note) === notes);
+    root.append(...layer(false), ...layer(true), this.#cursor, this.#names);
+    this.#host.replaceChildren(root);
+    this.#host.scrollLeft = 0;
+  }
+
+  /**
+   * Dims what has not happened yet.
+   * @param {number|null} done How many steps have happened; null shows the whole.
+   */
+  mark(done) {
+    this.#steps.forEach((element, index) => {
+      const when =
+        done === null || index < done - 1 ? 'past' : index === done - 1 ? 'now' : 'future';
+      set(element, { 'data-when': when });
+    });
+    const x = done ? this.#places[done - 1] : -9;
+    set(this.#cursor, { x1: x, x2: x });
+    const { scrollLeft, clientWidth } = this.#host;
+    if (done !== null && (x < scrollLeft + 60 || x > scrollLeft + clientWidth - 90)) {
+      this.#host.scrollLeft = x - clientWidth / 3;
+    }
+  }
+}
+
+/**
+ * Real times under the axis, and a band over each long wait.
+ * @param {ReturnType<typeof scale>} axis
+ * @param {number} height
+ * @param {number} em
+ */
+function ruler({ sorted, of }, height, em) {
+  const parts = [];
+  let free = 0;
+  let since = sorted[0];
+  for (const [index, time] of sorted.entries()) {
+    const x = of(time);
+    const gap = time - (sorted[index - 1] ?? time);
+    if (gap >= 50) {
+      const from = of(sorted[index - 1]);
+      parts.unshift(
+        svg('rect', {
+          class: 'wait',
+          x: from + 2,
+          width: Math.max(1, x - from - 4),
+          height: height - 1.5 * em,
+          rx: 4,
+        }),
+      );
+      if (x - from > 3 * em)
+        parts.push(
+          svg('text', { class: 'axis middle', x: (from + x) / 2, y: 0.55 * em }, duration(gap)),
+        );
+      since = time;
+    }
+    if (x < free) continue;
+    free = x + 6 * em;
+    // After a long wait, milliseconds would be lost in the rounding of seconds.
+    const text =
+      since === sorted[0] || time === since
+        ? duration(time - sorted[0])
+        : `${((time - sorted[0]) / 1000).toFixed(4)} s`;
+    parts.push(
+      svg('line', { class: 'rule', x1: x, x2: x, y1: em, y2: height - 1.4 * em }),
+      svg('text', { class: 'axis middle', x, y: height - 0.7 * em }, text),
+    );
+  }
+  return parts;
+}
+
+/**
+ * @param {Flight} flight
+ * @param {number} x1
+ * @param {number} y1
+ * @param {number} x2
+ * @param {number} y2
+ */
+function arrow(flight, x1, y1, x2, y2) {
+  const lost = flight.arrived === null;
+  const end = y2 - Math.sign(y2 - y1) * (lost ? 10 : 2);
+  const turn = (Math.atan2(end - y1, x2 - x1) * 180) / Math.PI;
+  const tip = lost
+    ? { class: 'arrow', d: 'M-4-4l8 8m0-8l-8 8', transform: `translate(${x2} ${end})` }
+    : { class: 'tip', d: 'M1 0l-9-3.6v7.2z', transform: `translate(${x2} ${end}) rotate(${turn})` };
+  return svg(
+    'g',
+    { 'data-kind': flight.kind },
+    svg('title', {}, `${label(flight)} from ${flight.from} to ${flight.to}${lost ? ', lost' : ''}`),
+    svg('path', { class: lost ? 'arrow lost' : 'arrow', d: `M${x1} ${y1}L${x2} ${end}` }),
+    svg('path', tip),
+  );
+}
+
+/**
+ * @param {Note} note
+ * @param {number} x
+ * @param {number} y
+ * @param {number} floor
+ * @param {Map<number|null, number>} taken
+ * @param {number} em
+ */
+function moment(note, x, y, floor, taken, em) {
+  const fault =
+    note.becomes && isDown(note.becomes) ? [LOOKS[note.becomes], note.becomes] : undefined;
+  const network = note.cuts && [note.cuts.length > 0 ? 'links cut' : 'healed', 'fenced'];
+  const [tag, look] = fault ?? network ?? TAGS[note.kind] ?? ['', note.becomes ?? 'starting'];
+  const element = svg('g', { 'data-look': look });
+  const whole = note.member === null;
+  if (whole) element.append(svg('line', { class: 'network', x1: x, x2: x, y1: y, y2: floor }));
+  else element.append(svg('circle', { class: 'moment', cx: x, cy: y, r: tag ? 4.5 : 2.5 }));
+  if (tag) {
+    const half = tag.length * 0.26 * em;
+    const below = whole || x - half < (taken.get(note.member) ?? 0);
+    if (!below) taken.set(note.member, x + half);
+    const place = {
+      x: Math.max(x, 2.5 * em + half),
+      y: (whole ? floor : y) + (below ? 0.85 : -0.9) * em,
+    };
+    element.append(svg('text', { class: 'tag middle halo', ...place }, tag));
+  }
+  return element;
+}
+
+/**
+ * The legend, which is also the count of each kind.
+ * @param {Element} host
+ * @param {Flight[]} flights
+ */
+export function showCounts(host, flights) {
+  const counts = countsOf(flights);
+  if (counts.length > 1) counts.push(['total', flights.length]);
+  fill(host, counts, ([kind, count]) =>
+    html('li', { class: 'pill', 'data-kind': kind }, `${kind.toUpperCase()} ${count}`),
+  );
+}
