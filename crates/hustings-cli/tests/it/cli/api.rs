@@ -75,7 +75,8 @@ fn the_http_link_works_on_the_apis_port() {
     cluster.wait_for_job_on(3);
     cluster.kill(3);
     cluster.wait_for_job_on(2);
-    cluster.wait_for_log(2, "last will");
+    // Whoever gets the will first may tell the other before its own copy comes.
+    wait_until("the will came", || (cluster.log(1) + &cluster.log(2)).contains("last will"));
 }
 
 #[test]
