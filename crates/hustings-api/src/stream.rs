@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use hyper::body::{Bytes, Incoming};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
 use crate::client::MAX_ANSWER;
@@ -52,12 +52,21 @@ impl Frame {
         let frame = match field("event: ") {
             Some("status") => serde_json::from_str(data).map(Self::Status),
             Some("record") => serde_json::from_str(data).map(Self::Record),
-            Some("traffic") => serde_json::from_str(data).map(Self::Traffic),
+            Some("traffic") => read_traffic(data).map(|record| Self::Traffic(record.into())),
             Some("beat") => serde_json::from_str(data).map(Self::Beat),
             _ => return Ok(None),
         };
         frame.map(Some).map_err(Error::strange)
     }
+}
+
+/// The message is read apart from its stamp, for serde cannot flatten a 128-bit number on reading.
+fn read_traffic(data: &str) -> serde_json::Result<hustings::Record<hustings::Traffic>> {
+    #[derive(Deserialize)]
+    struct Skipped {}
+    let hustings::Record { seq, unix_us, boot_ns, id, term, event: Skipped {} } =
+        serde_json::from_str(data)?;
+    Ok(hustings::Record { seq, unix_us, boot_ns, id, term, event: serde_json::from_str(data)? })
 }
 
 /// An open event stream.

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http_body_util::StreamBody;
-use hustings::{Subscription, Traffic};
+use hustings::{Direction, Subscription, Traffic};
 use hustings_api::{Beat, Frame, Record, View, beat_period, connection_limit};
+use hustings_core::Message;
 use hyper::StatusCode;
 use hyper::body::Bytes;
 use serde::Deserialize;
@@ -130,8 +131,17 @@ enum Messages {
     None,
     #[serde(rename = "true")]
     NotRoutine,
+    #[serde(rename = "renew")]
+    AndRenewals,
     #[serde(rename = "all")]
     All,
+}
+
+impl Messages {
+    fn include(self, Traffic { direction, message, .. }: &Traffic) -> bool {
+        let own_renewal = matches!(message, Message::Renew(_)) && *direction != Direction::Received;
+        !message.is_routine() || self == Self::All || self == Self::AndRenewals && own_renewal
+    }
 }
 
 struct Reader {
@@ -150,7 +160,7 @@ impl Reader {
                 frames = self.frames.recv() => return frames.ok()?,
                 record = traffic.recv() => record.ok()?,
             };
-            if self.messages == Messages::All || !record.event.message.is_routine() {
+            if self.messages.include(&record.event) {
                 return Some(Frame::Traffic(record.into()).encode());
             }
         }

@@ -139,3 +139,24 @@ fn an_http_link_on_the_same_port_does_not_open_a_loopback_api_to_other_hosts() {
     wait_until("3 leads", || cluster.cli(3, &["is-leader"]).succeeded());
     assert_eq!(cluster.host(1).enter(|| ask(cluster.api(3), "GET /status", &[])).0, 404);
 }
+
+#[tokio::test]
+async fn the_client_reads_back_the_messages_that_it_asks_for() {
+    let cluster = settled(2);
+    let client = hustings_api::Client::new(cluster.api(2).to_string(), testkit::PATIENCE);
+    for (wish, expected) in [("renew", &["renew"][..]), ("all", &["presence", "renew", "renewed"])]
+    {
+        let mut stream = client.events(&format!("messages={wish}")).await.unwrap();
+        let mut kinds = Vec::new();
+        while kinds.iter().filter(|kind| **kind == "renew").count() < 5 {
+            if let hustings_api::Frame::Traffic(record) = stream.next().await.unwrap()
+                && record.event.message.is_routine()
+            {
+                kinds.push(record.event.message.kind());
+            }
+        }
+        kinds.sort_unstable();
+        kinds.dedup();
+        assert_eq!(kinds, expected);
+    }
+}
