@@ -6,8 +6,11 @@
 mod best_leader;
 mod limits;
 mod one_leader;
+mod one_lease;
 mod progress;
 mod rising_terms;
+#[cfg(test)]
+mod tests;
 mod voters;
 
 use std::fmt;
@@ -30,6 +33,9 @@ pub enum Promise {
     P3,
     /// Once things are quiet, the highest-ranked eligible member leads.
     P4,
+    /// No member wins the lease while another's lasts. A winner also waits for earlier leaders, so
+    /// a fault here may not show as one of P1.
+    R1,
     /// In a sound cluster, the voters become those that the file wants.
     M5,
     /// A node keeps to what its driver relies on, such as one write at a time.

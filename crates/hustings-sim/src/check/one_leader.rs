@@ -17,9 +17,7 @@ impl Host {
 impl World {
     /// The members whose duties run, or that would answer "I lead".
     pub fn acting(&self) -> Group {
-        self.hosts_where(|host| {
-            host.is_working() || host.claim.is_some_and(|it| host.clock.read(self.now) < it.until)
-        })
+        self.hosts_where(Host::is_working) | self.lease_holders()
     }
 
     /// To be called whenever `index` may have begun to act.

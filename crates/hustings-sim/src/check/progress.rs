@@ -70,7 +70,7 @@ impl World {
         let same = |host: &Host| {
             host.settings.members == file.members && host.settings.timing == file.timing
         };
-        self.net.is_timely(nanos(file.timing.lease) / 10) && self.hosts.iter().all(same)
+        self.net.is_timely(nanos(file.timing.lease) / 6) && self.hosts.iter().all(same)
     }
 
     /// The running members that exchange messages with `index`, itself included.

@@ -180,7 +180,10 @@ impl Author {
     fn operator(&mut self, who: Who, same: Who) -> (Action, Option<Action>) {
         let request = match self.rng.u32(..9) {
             0 => {
-                return (Action::Ask(who, Request::Pause), Some(Action::Ask(same, Request::Resume)));
+                return (
+                    Action::Ask(who, Request::Pause),
+                    Some(Action::Ask(same, Request::Resume)),
+                );
             }
             1 => Request::Election,
             2 => Request::Resign,

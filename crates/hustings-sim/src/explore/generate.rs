@@ -177,8 +177,8 @@ impl Author {
     fn calm(&mut self, mix: &[Fault]) {
         self.net(Weather::Heal);
         self.net(Weather::Deliver(Filter { kind: None, from: Who::All, to: Who::All }));
-        let most = self.pick(&[1000, 100, 20]);
-        self.net(Weather::Latency(self.lease / 10_000, self.lease / most));
+        let (least, most) = self.pick(&[(10_000, 1000), (10_000, 100), (1000, 20), (8, 6)]);
+        self.net(Weather::Latency(self.lease / least, self.lease / most));
         let voters = self.rng.usize(1..=self.setup.members.len());
         let cures = [
             (Fault::Disk, Action::Disk(Who::All, DiskMode::Ok)),

@@ -312,6 +312,7 @@ impl World {
             Output::Event { term, event } => {
                 self.record_event(index, term, &event);
                 match event {
+                    Event::Election(ElectionEvent::Elected) => self.check_one_lease(index),
                     Event::Election(ElectionEvent::Standing { .. }) => self.candidate = Some(index),
                     Event::Election(ElectionEvent::Resigning { cause: Cause::LeaseLost }) => {
                         self.check_unseated(index);

@@ -1,0 +1,11 @@
+//! Tests of the simulator, and of the protocol in it.
+
+mod endurance;
+mod language;
+mod planted;
+mod scripts;
+mod search;
+
+fn play(script: &str) -> hustings_sim::Outcome {
+    script.parse::<hustings_sim::Script>().unwrap_or_else(|error| panic!("{error}")).play()
+}
