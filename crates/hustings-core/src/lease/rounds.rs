@@ -51,6 +51,8 @@ pub(crate) struct Rounds {
     pub bid: Bid,
     /// In a fenced pair, the other member is off. That holds until it answers again.
     pub solo: bool,
+    /// While `solo`, the first round begun so. Such rounds close before a slow answer can come.
+    solo_since: Option<u64>,
     /// The newest stamp that has committed under this ticket (M4).
     pub committed: Option<Stamp>,
     /// When the next round is due.
@@ -61,12 +63,21 @@ pub(crate) struct Rounds {
 
 impl Rounds {
     pub const fn new(bid: Bid, now: Instant) -> Self {
-        Self { bid, solo: false, committed: None, due: now, begun: 0, open: Vec::new() }
+        Self {
+            bid,
+            solo: false,
+            solo_since: None,
+            committed: None,
+            due: now,
+            begun: 0,
+            open: Vec::new(),
+        }
     }
 
     /// Begins a round, and sets the next for `pace` from now.
     pub fn begin(&mut self, context: &mut Context, voters: Voters, pace: Duration) -> Ask {
         self.begun += 1;
+        self.solo_since = self.solo.then(|| self.solo_since.unwrap_or(self.begun));
         self.due = context.after(pace);
         if self.open.len() == MAX_OPEN {
             self.open.remove(0);
@@ -89,13 +100,16 @@ impl Rounds {
 
     /// Counts a grant of this ticket. Gives a lease if it completes a majority in good time.
     pub fn count(&mut self, context: &Context, from: MemberId, grant: &Grant) -> Option<Lease> {
+        let own = from == context.id();
+        if self.solo_since.take_if(|&mut since| !own && grant.round >= since).is_some() {
+            self.solo = false;
+        }
         let index = if context.bug(Bug::MixedRounds) {
             self.open.len().checked_sub(1)?
         } else {
             self.open.iter().position(|round| round.number == grant.round)?
         };
         let round = &mut self.open[index];
-        let own = from == context.id();
         round.length = round.length.min(grant.lease);
         round.granted.add(&round.voters, from);
         if grant.stamp == round.voters.stamp() {
@@ -104,7 +118,6 @@ impl Rounds {
         if round.stamped.is_majority(&round.voters) {
             self.committed = self.committed.max(Some(round.voters.stamp()));
         }
-        self.solo &= own || !round.alone;
         if round.won || !(round.granted.is_majority(&round.voters) || (round.alone && own)) {
             return None;
         }
