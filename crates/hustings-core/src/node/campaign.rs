@@ -167,7 +167,7 @@ impl Node {
                 || (!self.talks_with(peer) && peer.is_among(hearsay) && !peer.is_gone())
         };
         let higher = || self.peers.iter().filter(|peer| peer.rank() > own).filter(contends);
-        let place = u32::try_from(higher().count()).unwrap_or(u32::MAX).min(5);
+        let place = u32::try_from(higher().count()).unwrap_or(u32::MAX).min(4);
         // Only the best contender takes part, or an election would cost the square of their number.
         let outranked = !self.is_central() && higher().any(|peer| !peer.central);
 
@@ -183,14 +183,18 @@ impl Node {
         if self.campaign.nominee.is_none() && !self.campaign.is_in_election() && !outranked {
             self.start_election();
         }
+        // Nomination may name two, as when their algorithms differ. After a defeat the lower one
+        // gives way, or they would go on splitting the vote.
+        let gives_way = place > 0 && self.campaign.defeats > 0;
         let nominated = self
             .campaign
             .nominee
             .map(|(nominee, _)| nominee)
-            .filter(|nominee| nominee.id == own.id);
+            .filter(|nominee| nominee.id == own.id && (nominee.pinned || !gives_way));
         // Nomination is not trusted to finish: in the end members stand anyway, the highest first.
+        // They see the vacancy up to a delay apart, so the stagger must exceed a round trip.
         let lease = self.context.lease();
-        let last_resort = since + lease * if textbook { 2 } else { 1 } + lease / 10 * place;
+        let last_resort = since + lease * if textbook { 2 } else { 1 } + lease / 3 * place;
         if nominated.is_some() || self.context.reached(last_resort) {
             self.stand(nominated.is_some_and(|nominee| nominee.pinned));
         }
