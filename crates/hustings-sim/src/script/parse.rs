@@ -54,6 +54,12 @@ impl FromStr for Script {
         if text.len() > Self::MAX_BYTES {
             return Err(error(1, "the script is longer than the limit of 1 MiB".into()));
         }
+        if let Some(index) = text.lines().position(|line| line.trim_end().contains('\r')) {
+            return Err(error(
+                index + 1,
+                "a line ends in a bare CR; save it with LF or CRLF".into(),
+            ));
+        }
         let mut parser = Parser::default();
         let mut last_setup = 1;
         for (line, number) in text.lines().zip(1..) {

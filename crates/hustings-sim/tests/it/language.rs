@@ -79,6 +79,7 @@ fn a_bad_script_gets_its_line_and_the_mend() {
         ("members 3\nlease 1ms\nbegin", 2, "the lease must be from"),
         ("members 3\nbegin\nlease 2s", 3, "reload all"),
         ("members 3\nbegin\nreload all heartbeat 0s", 3, "the heartbeat must be"),
+        ("members 3\rbegin\r", 1, "LF or CRLF"),
         ("members 12", 1, "add `voters 1 2 3`"),
         ("members 1 2 3", 1, "`ids` takes a list"),
         ("ids 1 2 2", 1, "listed twice"),
