@@ -23,7 +23,7 @@ pub(super) struct Author {
     pub cures: Vec<Action>,
 }
 
-pub(super) fn script(search: &Search, seed: u64) -> Script {
+pub(super) fn script(search: Search, seed: u64) -> Script {
     let mut author = Author {
         rng: Rng::with_seed(seed).fork(),
         setup: Setup { seed, fence: search.fencing, ..Setup::default() },
@@ -81,7 +81,7 @@ impl Author {
         self.actions.push(Action::Net(weather));
     }
 
-    fn cluster(&mut self, search: &Search, mix: &[Fault]) {
+    fn cluster(&mut self, search: Search, mix: &[Fault]) {
         let count = match (search.fencing, mix.contains(&Fault::Voters)) {
             (true, _) if self.one_in(3) => 2,
             (_, true) => self.pick(&[3, 4, 4, 5]),

@@ -50,7 +50,7 @@ impl Search {
     /// The script of a seed.
     #[must_use]
     pub fn script(&self, seed: u64) -> Script {
-        generate::script(self, seed)
+        generate::script(*self, seed)
     }
 
     /// Plays each seed's script until one fails, and shrinks that one. `progress` is told of each

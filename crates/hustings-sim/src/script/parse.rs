@@ -230,8 +230,8 @@ fn too_many_steps() -> String {
 fn members_from(ids: impl IntoIterator<Item = u32>) -> Parsed<Vec<MemberId>> {
     let mut members: Vec<_> = ids.into_iter().take(MAX_MEMBERS + 1).map(MemberId).collect();
     members.sort_unstable();
-    if let Some(pair) = members.windows(2).find(|pair| pair[0] == pair[1]) {
-        return Err(format!("id {} is listed twice", pair[0]));
+    if let Some([id, _]) = members.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(format!("id {id} is listed twice"));
     }
     if !(1..=MAX_MEMBERS).contains(&members.len()) {
         return Err(format!("there may be from 1 to {MAX_MEMBERS} members"));

@@ -96,7 +96,7 @@ impl World {
             Blow::Suspend if host.life != Life::Off => host.life = Life::Suspended,
             Blow::Resume => self.thaw(index),
             Blow::Exit if host.life != Life::Suspended => {
-                host.keeper.exit(host.clock.read(self.now))
+                host.keeper.exit(host.clock.read(self.now));
             }
             Blow::Kill | Blow::Pause | Blow::Suspend | Blow::Exit => {}
         }
