@@ -158,12 +158,15 @@ impl Drop for Process {
     }
 }
 
-/// Kills processes as a loss of power would: none gets to react to another's death.
+/// Kills processes, listed parents first, as a loss of power would: none gets to react to
+/// another's death.
 pub(crate) fn kill_all(pids: &[Pid]) {
-    for signal in [Signal::STOP, Signal::KILL] {
-        for pid in pids {
-            pid.signal(signal);
-        }
+    for pid in pids {
+        pid.signal(Signal::STOP);
+    }
+    // A parent's death may wake its stopped children, so they go first.
+    for pid in pids.iter().rev() {
+        pid.signal(Signal::KILL);
     }
     crate::poll(Duration::from_secs(10), || (!pids.iter().any(Pid::is_alive)).then_some(()));
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 use std::thread::sleep;
+use std::time::Duration;
 
 use testkit::{Must, Process, Violation, check, now};
 
@@ -32,12 +33,15 @@ pub fn run(options: &Options) -> Report {
 
     let start = now();
     load_for(options);
+    let end = now();
+    sleep(Duration::from_millis(100));
 
     let mut report = Report::default();
     let mut rows = Vec::new();
     for (contestant, rig) in everyone.iter().zip(&rigs) {
         let runs = rig.recording().runs();
-        let moves = runs.iter().filter(|run| run.first > start).count();
+        let is_vacant = runs.iter().all(|run| run.last < end);
+        let moves = runs.iter().filter(|run| run.first > start).count() + usize::from(is_vacant);
         let late = |violation: &&Violation| matches!(violation, Violation::Overlap(_, new) if new.first > start);
         let overlaps = check(&runs).iter().filter(late).count();
         let verdict = if moves == 0 { "steady" } else { "not steady" };

@@ -62,7 +62,8 @@ impl Watcher {
         }
     }
 
-    /// A host that has the address both before and after another is seen with it shares it.
+    /// A host that has the address both before and after another is seen with it shares it,
+    /// unless looking took so long that the address could have gone there and back.
     fn look_for(&self, address: IpAddr, members: &[(u32, Host, SocketAddr)]) {
         let holds = |host: &Host| host.enter(|| UdpSocket::bind((address, 0))).is_ok();
         let start = now();
@@ -73,6 +74,7 @@ impl Watcher {
         let holders: Vec<_> = holders.into_iter().filter(|(id, ..)| counts(id)).collect();
         if let [(first, host, _), (second, ..), ..] = holders[..]
             && holds(host)
+            && now() < start + PERIOD
         {
             seen.shared_address = Some((*first, *second, start));
         }

@@ -14,12 +14,12 @@ use std::time::Duration;
 
 use testkit::{Cluster, Run};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_hustings");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_hustings");
 /// The default lease.
-const LEASE: Duration = Duration::from_secs(1);
+pub const LEASE: Duration = Duration::from_secs(1);
 
 /// Starts every member, and waits until the highest runs the job and the others follow it.
-fn settle(cluster: &mut Cluster) -> Run {
+pub fn settle(cluster: &mut Cluster) -> Run {
     let top = *cluster.ids().last().unwrap();
     cluster.start_all();
     cluster.wait_until_settled(top);
