@@ -51,9 +51,23 @@ impl Arbiter {
     /// Starts one on host `id`, with its files in `folder`, and waits until it serves.
     #[must_use]
     pub fn start(kind: ArbiterKind, lan: &Lan, id: u32, folder: &Path) -> Self {
+        Self::start_with(kind, lan, id, folder, &[Etcd::UNSYNCED])
+    }
+
+    /// Like [`Arbiter::start`], with these flags alone for etcd.
+    #[must_use]
+    pub fn start_with(
+        kind: ArbiterKind,
+        lan: &Lan,
+        id: u32,
+        folder: &Path,
+        flags: &[&str],
+    ) -> Self {
         match kind {
-            ArbiterKind::Etcd => Self::Etcd(Etcd::alone(lan, id, folder).into()),
-            ArbiterKind::Kubernetes => Self::Kubernetes(Kubernetes::start(lan, id, folder).into()),
+            ArbiterKind::Etcd => Self::Etcd(Etcd::alone(lan, id, folder, flags).into()),
+            ArbiterKind::Kubernetes => {
+                Self::Kubernetes(Kubernetes::start(lan, id, folder, flags).into())
+            }
         }
     }
 

@@ -17,10 +17,13 @@ pub struct Etcd {
 }
 
 impl Etcd {
+    /// The flag with which a disk that other tests keep busy does not stall it.
+    pub const UNSYNCED: &str = "--unsafe-no-fsync";
+
     /// Starts a cluster of one on host `id`, with its files in `folder`, and waits until it serves.
     #[must_use]
-    pub fn alone(lan: &Lan, id: u32, folder: &Path) -> Self {
-        let etcd = Self::start(lan, id, &[id], folder, &[]);
+    pub fn alone(lan: &Lan, id: u32, folder: &Path, flags: &[&str]) -> Self {
+        let etcd = Self::start(lan, id, &[id], folder, flags);
         wait_until("etcd is healthy", || etcd.is_healthy());
         etcd
     }

@@ -30,11 +30,11 @@ pub struct Kubernetes {
 impl Kubernetes {
     /// Starts it on host `id`, with its files in `folder`, and waits until it serves.
     #[must_use]
-    pub fn start(lan: &Lan, id: u32, folder: &Path) -> Self {
+    pub fn start(lan: &Lan, id: u32, folder: &Path, etcd_flags: &[&str]) -> Self {
         // Starting takes seconds of processor time, so several at once would starve other tests.
         static STARTING: Mutex<()> = Mutex::new(());
         let _turn = STARTING.lock();
-        let store = Etcd::alone(lan, id, folder);
+        let store = Etcd::alone(lan, id, folder, etcd_flags);
         let (host, address) = (lan.host(id), SocketAddr::from((lan.ipv4(id), 6443)));
         fs::write(folder.join("tokens.csv"), TOKENS).must("write the tokens");
         let mut key = Command::new("openssl");

@@ -81,7 +81,7 @@ struct Fleet {
 impl Fleet {
     fn new(binary: &std::path::Path, kind: ArbiterKind, size: u32) -> Self {
         let (lan, folder) = (Lan::new(0), TempDir::with_prefix("bench-").must("make a folder"));
-        let arbiter = Arbiter::start(kind, &lan, SERVER, folder.path());
+        let arbiter = Arbiter::start_with(kind, &lan, SERVER, folder.path(), &[]);
         fs::write(
             folder.path().join("hustings.toml"),
             format!("lease = '{}s'\npreempt = 'never'\n{}", LEASE.as_secs(), arbiter.settings()),

@@ -132,8 +132,8 @@ pub struct Desk {
     wake: Box<dyn Fn() + Send>,
 }
 
-pub fn connect(first: Wish, wake: impl Fn() + Send + 'static) -> (Line, Desk) {
-    let (wishing, wish) = watch::channel(first);
+pub fn connect(first: &Wish, wake: impl Fn() + Send + 'static) -> (Line, Desk) {
+    let (wishing, wish) = watch::channel(*first);
     let (news, hearing) = mpsc::channel(BACKLOG);
     (Line { wish: wishing, news: hearing }, Desk { wish, news, wake: Box::new(wake) })
 }

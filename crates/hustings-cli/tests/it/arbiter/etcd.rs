@@ -53,7 +53,8 @@ fn etcdctl_contends_in_the_same_election() {
 fn members_move_on_from_an_endpoint_that_dies_or_freezes() {
     require!(has_hosts(), has_tools(ArbiterKind::Etcd.tools()));
     let (mut cluster, hosts) = (members(), [101, 102, 103]);
-    let mut servers = hosts.map(|id| Etcd::start(cluster.lan(), id, &hosts, cluster.dir(), &[]));
+    let mut servers =
+        hosts.map(|id| Etcd::start(cluster.lan(), id, &hosts, cluster.dir(), &[Etcd::UNSYNCED]));
     wait_until("etcd is healthy", || servers.iter().all(Etcd::is_healthy));
     let endpoints = servers.each_ref().map(|etcd| etcd.address().to_string());
     cluster.set(&format!("[arbiter]\nname = 'test'\netcd = {endpoints:?}")).start_all();
@@ -93,7 +94,7 @@ fn members_log_in_over_tls_and_stop_when_their_rights_are_taken() {
     let dir = cluster.dir().to_owned();
     run(Command::new("sh").args(["-c", CERTIFICATES]).current_dir(&dir), "").assert_success();
     let flags = "--listen-client-urls=https://192.0.2.100:2379 --advertise-client-urls=https://192.0.2.100:2379 \
-        --cert-file=etcd.crt --key-file=etcd.pem --client-cert-auth --trusted-ca-file=ca.crt --bcrypt-cost=4";
+        --cert-file=etcd.crt --key-file=etcd.pem --client-cert-auth --trusted-ca-file=ca.crt --bcrypt-cost=4 --unsafe-no-fsync";
     let mut etcd = Etcd::start(
         cluster.lan(),
         SERVER,

@@ -100,7 +100,7 @@ fn deletion_under_a_live_leader_gives_one_job(cluster: &Cluster, arbiter: &Arbit
         let job = settle(cluster);
         match (arbiter, round) {
             (Arbiter::Etcd(etcd), 0) => {
-                run(etcd.ctl().args(["del", "--prefix", ""]), "").assert_success()
+                run(etcd.ctl().args(["del", "--prefix", ""]), "").assert_success();
             }
             (Arbiter::Etcd(_), _) => {
                 on_server(format!(
@@ -108,7 +108,7 @@ fn deletion_under_a_live_leader_gives_one_job(cluster: &Cluster, arbiter: &Arbit
                 ));
             }
             (Arbiter::Kubernetes(server), 0) => {
-                assert_eq!(server.request(&format!("DELETE {lease}"), "").0, 200)
+                assert_eq!(server.request(&format!("DELETE {lease}"), "").0, 200);
             }
             (Arbiter::Kubernetes(server), _) => {
                 let vacate = r#"{"spec": {"holderIdentity": ""}}"#;

@@ -108,7 +108,7 @@ impl Contender {
             floor: memory.orders.floor,
         };
         let wish = Wish::first(card, settings.timing.lease);
-        let (line, desk) = desk::connect(wish, wake);
+        let (line, desk) = desk::connect(&wish, wake);
         open(&arbiter, Launch(arbiter.clone(), desk))?.map_err(|error| {
             ConfigError::new(format!("cannot start a thread: {error}"), "raise the limit on tasks")
         })?;
