@@ -50,6 +50,7 @@ impl From<ConfigError> for Fault {
     }
 }
 
+#[cfg(feature = "kubernetes")]
 pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(limit, work).await.unwrap_or_else(|_| Err(Fault::silence(limit)))
 }
