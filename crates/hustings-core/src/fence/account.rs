@@ -39,9 +39,8 @@ impl Account {
         if dues.anyone {
             for member in context.settings.members.iter().filter(|member| member.id != context.id())
             {
-                if member.role.leads() {
-                    self.debtors.entry(member.id).or_default().unknown = true;
-                }
+                // A witness too: it may have led before the file was changed.
+                self.debtors.entry(member.id).or_default().unknown = true;
             }
         }
     }

@@ -178,7 +178,7 @@ impl Author {
     }
 
     fn operator(&mut self, who: Who, same: Who) -> (Action, Option<Action>) {
-        let request = match self.rng.u32(..9) {
+        let request = match self.rng.u32(..10) {
             0 => {
                 return (
                     Action::Ask(who, Request::Pause),
@@ -190,6 +190,10 @@ impl Author {
             3 => Request::Handover { to: None },
             4 | 5 => Request::Handover { to: Some(self.id()) },
             6 => Request::Force(Force::Floor(Term(1 << self.rng.u32(1..24)))),
+            // Always the same member, so that some other may still lead.
+            8 if self.setup.members.len() > 2 => {
+                return (Action::Reload(Who::All, Change::Witness(self.setup.members[2])), None);
+            }
             7 => {
                 let change = Change::Priority(self.id(), self.rng.i32(-2..=2));
                 return (Action::Reload(Who::All, change), None);
