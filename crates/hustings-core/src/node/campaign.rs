@@ -116,6 +116,12 @@ impl Node {
         } else {
             self.campaign.leaderless_since.get_or_insert(self.context.now);
         }
+        if self.phase() != Phase::Voting {
+            // A new cluster may wait any time for its last voter, and all then join together.
+            let patience = self.context.now + self.context.lease() * 2;
+            self.campaign.starters_until =
+                self.campaign.starters_until.map(|until| until.max(patience));
+        }
         self.campaign.nominee.take_if(|(_, until)| self.context.reached(*until));
         if self.campaign.is_in_election() {
             if self.reason().is_some() {

@@ -78,6 +78,7 @@ impl Node {
         if told != presence.reason && presence.reason != Some(Reason::Blank) {
             self.context.tell(ElectionEvent::Eligibility { reason: presence.reason });
         }
+        self.repeat_petition();
         let heartbeat = self.context.heartbeat();
         let slack =
             if core::mem::take(&mut self.herald.in_step) { heartbeat / 4 } else { Duration::ZERO };

@@ -22,8 +22,8 @@ use crate::lease::{Candidate, Inquiry, Leader, Voter};
 use crate::presence::Peers;
 use crate::timing::millis;
 use crate::{
-    Boot, Denial, ElectionEvent, Health, Heir, Instant, MemberId, Message, Output, Report, Request,
-    Settings, SettingsError, Stamp, Stored, Term, Ticket, Voters,
+    Boot, Denial, ElectionEvent, Health, Heir, Instant, MemberId, Message, Output, Petition,
+    Report, Request, Settings, SettingsError, Stamp, Stored, Term, Ticket, Voters,
 };
 
 /// What a member holds or seeks.
@@ -72,6 +72,8 @@ pub struct Node {
     paused: bool,
     backoff: Backoff,
     pair: Pair,
+    /// An operator's request for the leader, sent with each heartbeat until this instant.
+    petition: Option<(Ticket, Petition, Instant)>,
 }
 
 fn wanted_voters(settings: &Settings) -> Result<Voters, SettingsError> {
@@ -115,6 +117,7 @@ impl Node {
             paused: stored.is_some_and(|stored| stored.paused),
             backoff: Backoff::default(),
             pair: Pair::default(),
+            petition: None,
             context,
             voter,
             voters,

@@ -52,6 +52,22 @@ impl Node {
         }
     }
 
+    fn petition(&mut self, ticket: Ticket, petition: Petition) {
+        self.petition =
+            Some((ticket, petition, self.context.now + self.context.profile.patience()));
+        self.repeat_petition();
+    }
+
+    /// A petition may be lost, and a repeat of one that was granted changes nothing.
+    pub(super) fn repeat_petition(&mut self) {
+        let leader = self.first_hand_leader();
+        self.petition
+            .take_if(|&mut (ticket, _, until)| Some(ticket) != leader || self.context.now >= until);
+        if let Some((ticket, petition, _)) = self.petition {
+            self.context.send(ticket.id, Message::Petition { ticket, petition });
+        }
+    }
+
     fn check_eligible(&self, id: MemberId) -> Result<(), Denial> {
         let reason = if id == self.context.id() {
             self.reason()
@@ -78,9 +94,7 @@ impl Node {
             Tenure::Leader(leader) => {
                 leader.resign(&mut self.context, Cause::Handover, Some(Heir { id, pinned: true }));
             }
-            _ => self
-                .context
-                .send(ticket.id, Message::Petition { ticket, petition: Petition::Handover(id) }),
+            _ => self.petition(ticket, Petition::Handover(id)),
         }
         Ok(())
     }
@@ -153,10 +167,7 @@ impl Node {
             (_, Some((ticket, _)))
                 if !self.peers.reachable(ticket.id).is_some_and(|it| it.settled) =>
             {
-                self.context.send(
-                    ticket.id,
-                    Message::Petition { ticket, petition: Petition::Vouch(member) },
-                );
+                self.petition(ticket, Petition::Vouch(member));
                 true
             }
             _ => false,

@@ -72,10 +72,14 @@ impl<R: Rule> Relay<R> {
     }
 
     pub fn handle_timeout(&mut self, field: &Field<'_>, steps: &mut Vec<Step>) {
-        let failed = |pending: &Pending| {
-            field.now >= pending.due || !field.seat(pending.to).is_some_and(|seat| seat.open)
+        // Every hop to a silent successor goes on at once, so that no later lap overtakes it. One
+        // that arrived after the result would start a second election.
+        let failed = |pending: &Pending, silent: &[MemberId]| {
+            field.now >= pending.due
+                || silent.contains(&pending.to)
+                || !field.seat(pending.to).is_some_and(|seat| seat.open)
         };
-        while let Some(index) = self.pending.iter().position(failed) {
+        while let Some(index) = self.pending.iter().position(|it| failed(it, &self.silent)) {
             let Pending { to, lap, .. } = self.pending.remove(index);
             if !self.silent.contains(&to) {
                 steps.push(Step::Tell(ElectionEvent::NoAnswer { from: alloc::vec![to] }));
