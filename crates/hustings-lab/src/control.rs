@@ -69,7 +69,7 @@ impl Lab {
         let at = self.now();
         let pid = demo.signal(id, signal).map_err(|error| format!("member {id}: {error}"))?;
         self.change(|board, _| {
-            board.strike(at, id, Some(look), format!("{verb} {pid}, the node of member {id}"))
+            board.strike(at, id, Some(look), format!("{verb} {pid}, the node of member {id}"));
         });
         Ok(())
     }

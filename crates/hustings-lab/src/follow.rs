@@ -14,8 +14,6 @@ const TICK: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_millis(20);
 const LAST_RETRY: Duration = Duration::from_millis(400);
 const CLOCK_CHECK: Duration = Duration::from_secs(5);
-/// Idle traffic grows as members times voters. Above this many members it is not asked for.
-const MAX_WITH_HEARTBEATS: usize = 9;
 
 impl Lab {
     /// Keeps the board up to date, for ever.
@@ -48,9 +46,8 @@ impl Lab {
     }
 
     async fn read(&self, id: MemberId, peer: &Peer) -> Result<Infallible, Error> {
-        let messages = if self.peers.len() > MAX_WITH_HEARTBEATS { "true" } else { "all" };
         let asked = self.now();
-        let mut stream = peer.client.events(&format!("backlog=true&messages={messages}")).await?;
+        let mut stream = peer.client.events("backlog=true&messages=renew").await?;
         let Frame::Status(view) = stream.next().await? else {
             return Err(Error::Strange("a stream that begins with no status".into()));
         };
@@ -70,7 +67,9 @@ impl Lab {
                     if let Frame::Record(it) = &frame { Some((**it).clone()) } else { None };
                 if self.board().frame(self.now(), id, frame) {
                     self.news.send_replace(());
-                    record.map(|record| self.story.send(record));
+                    if let Some(record) = record {
+                        let _ = self.story.send(record);
+                    }
                 }
             }
         };

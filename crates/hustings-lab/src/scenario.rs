@@ -108,8 +108,9 @@ impl<'a> Director<'a> {
     fn at_rest(&self, scene: &Scene) -> Option<String> {
         let (leaders, electable) = (scene.leaders(), electable(scene));
         if self.best(scene).is_none() {
-            return leaders
-                .is_empty()
+            let seen = scene.members.iter().any(|member| member.look != Look::Lost);
+            let unled = scene.members.iter().all(|member| member.follows.is_none());
+            return (seen && unled && leaders.is_empty())
                 .then(|| "nobody leads, since no majority is in reach".into());
         }
         let hears = |id, leader| linked(scene, id, leader);

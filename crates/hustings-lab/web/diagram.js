@@ -7,6 +7,9 @@ import { duration, isDown, LOOKS, label } from './words.js';
 /** @import {Flight, Note, Recording} from './types.js' */
 /** @import {Step} from './steps.js' */
 
+/** After a long wait, whole milliseconds would hide the steps. */
+const FINE = new Intl.NumberFormat('en-GB', { maximumFractionDigits: 1 });
+
 /** @type {Record<string, [string, string]>} The notes that get a name on the diagram, and their tone. */
 const TAGS = {
   leading: ['leads', 'leader'],
@@ -47,6 +50,7 @@ export class Diagram {
   /** @type {number[]} */
   #places = [];
   #cursor = svg('line', { class: 'cursor' });
+  #veil = svg('rect', { class: 'veil', width: '100%' });
   #names = svg('g');
   #host;
   #seek;
@@ -70,8 +74,8 @@ export class Diagram {
   draw(recording, steps) {
     const em = rem();
     const members = [...recording.opening.members].reverse();
-    const [top, bottom, left] = [1.7 * em, 2.5 * em, 3.6 * em];
-    const room = this.#host.clientHeight - top - bottom - 0.9 * em;
+    const [top, bottom, left] = [2.8 * em, 3 * em, 3.6 * em];
+    const room = this.#host.clientHeight - top - bottom - 0.8 * em;
     const pitch = Math.max(0.9 * em, room / Math.max(1, members.length - 1));
     const height = top + pitch * Math.max(1, members.length - 1) + bottom;
     const lanes = new Map(members.map(({ id }, index) => [id, top + index * pitch]));
@@ -133,7 +137,13 @@ export class Diagram {
     // Tags go over the arrows.
     const layer = (/** @type {boolean} */ notes) =>
       this.#steps.filter((_, index) => Boolean(steps[index].note) === notes);
-    root.append(...layer(false), ...layer(true), this.#cursor, this.#names);
+    root.append(
+      set(this.#veil, { y: 1.2 * em, height: height - 2.7 * em }),
+      ...layer(false),
+      ...layer(true),
+      this.#cursor,
+      this.#names,
+    );
     this.#host.replaceChildren(root);
     this.#host.scrollLeft = 0;
   }
@@ -150,6 +160,7 @@ export class Diagram {
     });
     const x = done ? this.#places[done - 1] : -9;
     set(this.#cursor, { x1: x, x2: x });
+    set(this.#veil, { x: done === null ? '100%' : x });
     const { scrollLeft, clientWidth } = this.#host;
     if (done !== null && (x < scrollLeft + 60 || x > scrollLeft + clientWidth - 90)) {
       this.#host.scrollLeft = x - clientWidth / 3;
@@ -166,7 +177,7 @@ export class Diagram {
 function ruler({ sorted, of }, height, em) {
   const parts = [];
   let free = 0;
-  let since = sorted[0];
+
   for (const [index, time] of sorted.entries()) {
     const x = of(time);
     const gap = time - (sorted[index - 1] ?? time);
@@ -185,15 +196,11 @@ function ruler({ sorted, of }, height, em) {
         parts.push(
           svg('text', { class: 'axis middle', x: (from + x) / 2, y: 0.55 * em }, duration(gap)),
         );
-      since = time;
     }
     if (x < free) continue;
-    free = x + 6 * em;
-    // After a long wait, milliseconds would be lost in the rounding of seconds.
-    const text =
-      since === sorted[0] || time === since
-        ? duration(time - sorted[0])
-        : `${((time - sorted[0]) / 1000).toFixed(4)} s`;
+    free = x + 6.5 * em;
+    const elapsed = time - sorted[0];
+    const text = elapsed < 100 ? duration(elapsed) : `${FINE.format(elapsed)} ms`;
     parts.push(
       svg('line', { class: 'rule', x1: x, x2: x, y1: em, y2: height - 1.4 * em }),
       svg('text', { class: 'axis middle', x, y: height - 0.7 * em }, text),
@@ -242,9 +249,10 @@ function moment(note, x, y, floor, taken, em) {
   const whole = note.member === null;
   if (whole) element.append(svg('line', { class: 'network', x1: x, x2: x, y1: y, y2: floor }));
   else element.append(svg('circle', { class: 'moment', cx: x, cy: y, r: tag ? 4.5 : 2.5 }));
-  if (tag) {
-    const half = tag.length * 0.26 * em;
-    const below = whole || x - half < (taken.get(note.member) ?? 0);
+  const half = tag.length * 0.28 * em;
+  // A win is named below its line, where it meets no other name.
+  const below = whole || note.kind === 'leading';
+  if (tag && (below || x - half > (taken.get(note.member) ?? -Infinity))) {
     if (!below) taken.set(note.member, x + half);
     const place = {
       x: Math.max(x, 2.5 * em + half),

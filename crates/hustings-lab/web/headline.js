@@ -72,7 +72,8 @@ export function showHeadline(scene, failover) {
       ? leaders.map(({ term }) => term)
       : [Math.max(0, ...members.map(({ term }) => term))];
   stat('term', listed(terms), 'the fencing token');
-  if (scene.quorum)
+  if (unseen.length === members.length) stat('quorum', '–', 'unknown');
+  else if (scene.quorum)
     stat(
       'quorum',
       `${reached} of ${voters}`,

@@ -86,13 +86,14 @@ function drawLive() {
   controls.show(scene, live.lost);
   shelf.showElections(live);
   log.show(live.notes, ids, (at) => clock(live.epoch + at));
-  const first = timeline.reigns[0]?.start ?? 0;
-  const length =
-    Number(span.value) || Math.min(FIT_MS[1], Math.max(FIT_MS[0], (now - first) * 1.03));
+  const first = Math.min(0, timeline.reigns[0]?.start ?? 0);
+  const length = Number(span.value) || Math.min(FIT_MS[1], Math.max(FIT_MS[0], now - first));
+  const from = Math.max(now - length, first);
   const name = (/** @type {number} */ at) => clock(Math.round(live.epoch + at)).slice(0, 8);
   drawTimeline(byId('timeline'), timeline, ids, {
-    from: now - length,
-    to: now,
+    from,
+    to: from + length,
+    now,
     name,
     zero: -live.epoch,
   });
@@ -138,7 +139,14 @@ function drawLesson({ notes, timeline }, scene) {
   );
   const to = (notes.at(-1)?.at ?? 1) * 1.08;
   if (timeline)
-    drawTimeline(byId('timeline'), timeline, ids, { from: 0, to, cursor, name: duration, zero: 0 });
+    drawTimeline(byId('timeline'), timeline, ids, {
+      from: 0,
+      to,
+      now: to,
+      cursor,
+      name: duration,
+      zero: 0,
+    });
   say(byId('history-note'), 'simulated time');
 }
 

@@ -31,9 +31,9 @@ class Seat {
     const crowd = count > CROWD;
     // The last member stands at the top, and the ring runs clockwise.
     const angle = (2 * Math.PI * (index + 1)) / count;
-    const [wide, tall] = crowd ? [222, 205] : [190, count % 2 ? 158 : 142];
+    const [wide, tall] = crowd ? [222, 205] : [182, count % 2 ? 182 : 166];
     this.x = count > 1 ? wide * Math.sin(angle) : 0;
-    this.y = count > 1 ? -tall * Math.cos(angle) + (crowd || count % 2 === 0 ? 0 : 12) : 0;
+    this.y = count > 1 ? -tall * Math.cos(angle) + (crowd || count % 2 === 0 ? 0 : 16) : 0;
     const scale = Math.min(1, (crowd ? 14 : 7.5) / count, crowd ? 0.7 : 1);
     set(this.role, { y: RADIUS + 22 });
     set(this.why, { y: RADIUS + 39 });
@@ -156,7 +156,7 @@ export class Picture {
     }
     const crowd = ids.length > CROWD;
     this.#root.classList.toggle('crowd', crowd);
-    set(this.#root, { viewBox: crowd ? '-255 -250 510 490' : '-270 -218 540 440' });
+    set(this.#root, { viewBox: crowd ? '-255 -250 510 490' : '-255 -236 510 484' });
     this.packets.clear();
     this.#root.replaceChildren(
       ...this.#links.map((link) => link.element),

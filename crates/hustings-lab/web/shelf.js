@@ -63,10 +63,11 @@ export class Shelf {
     if (!chosen || document.body.dataset.view !== 'lessons') return;
     const rows = this.#lessons.map((lesson) => ({ ...lesson, on: lesson === chosen }));
     fill(byId('lesson-list'), rows, ({ name, title, on }) => {
+      const words = name.replaceAll('-', ' ').replace(/^./, (first) => first.toUpperCase());
       const button = html(
         'button',
-        { type: 'button', 'aria-pressed': on, 'data-lesson': name },
-        title,
+        { type: 'button', title, 'aria-pressed': on, 'data-lesson': name },
+        words,
       );
       button.onclick = () => location.assign(`#lessons/${name}`);
       return button;

@@ -37,7 +37,7 @@ export function stepsOf(recording) {
     .filter((note) => !ECHOES.includes(note.kind) && note.level !== 'debug')
     .map((note) => {
       const text =
-        note.member === null || note.kind === 'lab'
+        note.member === null || ['lab', 'lost'].includes(note.kind)
           ? note.text
           : `Member ${note.member}: ${note.text}`;
       return { at: note.at, text, note, flights: [] };

@@ -24,6 +24,7 @@ export function took({ start, end, error_ms }) {
  * @typedef {object} Window
  * @property {number} from
  * @property {number} to
+ * @property {number} now What has not ended is drawn up to this.
  * @property {number} [cursor] In a lesson, what lies after this is veiled.
  * @property {(time: number) => string} name
  * @property {number} zero Ticks fall on round multiples after this time.
@@ -35,7 +36,7 @@ export function took({ start, end, error_ms }) {
  * @param {number[]} ids
  * @param {Window} window
  */
-export function drawTimeline(host, timeline, ids, { from, to, cursor, name, zero }) {
+export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name, zero }) {
   const em = rem();
   const visible = (/** @type {{start: number, end: number|null}} */ span) =>
     span.start <= to && (span.end ?? to) >= from;
@@ -47,7 +48,7 @@ export function drawTimeline(host, timeline, ids, { from, to, cursor, name, zero
   const width = host.clientWidth;
   const floor = top + Math.max(1, rows.length) * pitch;
   const x = (/** @type {number|null} */ time) =>
-    left + (width - left - 2) * Math.max(0, Math.min(1, ((time ?? to) - from) / (to - from)));
+    left + (width - left - 2) * Math.max(0, Math.min(1, ((time ?? now) - from) / (to - from)));
   const y = (/** @type {number} */ id) => top + rows.indexOf(id) * pitch;
   const root = svg('svg', {
     width,
@@ -75,7 +76,7 @@ export function drawTimeline(host, timeline, ids, { from, to, cursor, name, zero
     const group = svg(
       'g',
       { 'data-look': look },
-      svg('title', {}, `Member ${member}: ${text}, ${duration((end ?? to) - start)}`),
+      svg('title', {}, `Member ${member}: ${text}, ${duration((end ?? now) - start)}`),
       box,
     );
     if (size > (text.length * 0.48 + 0.8) * em) {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use hustings_api::{LabTiming, Record, story};
 use hustings_core::{Algorithm, ElectionEvent, Event, HostEvent, Level, MAX_MEMBERS};
@@ -12,6 +13,8 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use super::dashboard::{Site, interruption, url};
 use crate::output::GOOD;
+
+const GATHER: Duration = Duration::from_millis(60);
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
@@ -85,35 +88,41 @@ async fn demo(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Prints the story, without the lines that each member says of each other.
+/// Prints the story. Members' streams arrive apart, so lines are gathered and put in order.
 fn tell(mut records: Receiver<Record>, url: &str) -> std::io::Result<()> {
-    let mut reminder = Some(url);
+    let (mut out, mut reminder) = (anstream::stdout(), Some(url));
     loop {
-        let record = match records.blocking_recv() {
-            Ok(record) => record,
+        let mut burst = match records.blocking_recv() {
+            Ok(record) => vec![record],
             Err(RecvError::Closed) => return Ok(()),
             Err(RecvError::Lagged(count)) => {
-                writeln!(anstream::stdout(), "({count} lines are left out here)")?;
+                writeln!(out, "({count} lines are left out here)")?;
                 continue;
             }
         };
-        match &record.event {
-            _ if record.level == Level::Debug => {}
-            Some(
-                Event::Election(ElectionEvent::MemberUp { .. } | ElectionEvent::MemberDown { .. })
-                | Event::Host(HostEvent::Listening { .. } | HostEvent::Caution { .. }),
-            ) => {}
-            event => {
-                writeln!(anstream::stdout(), "{}", story(&record))?;
-                if *event == Some(Event::Election(ElectionEvent::Leading))
-                    && let Some(url) = reminder.take()
-                {
-                    writeln!(
-                        anstream::stdout(),
-                        "{GOOD}There is a leader. Crash it at {url}{GOOD:#}"
-                    )?;
-                }
-            }
+        std::thread::sleep(GATHER);
+        burst.extend((0..records.len()).map_while(|_| records.try_recv().ok()));
+        burst.sort_by_key(|record| record.at_ns);
+        for record in burst.iter().filter(|record| is_story(record)) {
+            writeln!(out, "{}", story(record))?;
+        }
+        let leading = Some(Event::Election(ElectionEvent::Leading));
+        if let Some(url) = reminder.take_if(|_| burst.iter().any(|it| it.event == leading)) {
+            writeln!(out, "{GOOD}There is a leader. Crash it at {url}{GOOD:#}")?;
         }
     }
+}
+
+/// What each member says of every other, or of the demo's own set-up, would bury the story.
+fn is_story(record: &Record) -> bool {
+    use ElectionEvent::{Formed, MemberDown, MemberUp, SettingsDiffer};
+    let chatter = matches!(
+        record.event,
+        Some(
+            Event::Election(
+                MemberUp { .. } | MemberDown { .. } | SettingsDiffer { .. } | Formed { .. }
+            ) | Event::Host(HostEvent::Listening { .. } | HostEvent::Caution { .. })
+        )
+    );
+    record.level > Level::Debug && !chatter
 }

@@ -51,13 +51,19 @@ pub struct Elections {
 impl Elections {
     fn episode(&mut self, at: Ms, kind: &str) -> Option<&mut Episode> {
         let opens = OPENERS.contains(&kind);
-        if self.current.is_none() && (opens || ["lab", "crashed", "recovered"].contains(&kind)) {
+        if self.current.is_none()
+            && (opens || ["lab", "lost", "crashed", "recovered"].contains(&kind))
+        {
             let opening = self.calm.clone();
             self.current = Some(Episode { opening, start: at, last: at, ..Episode::default() });
         }
         let episode = self.current.as_mut()?;
         episode.begun |= opens;
-        (episode.start, episode.last) = (episode.start.min(at), episode.last.max(at));
+        episode.start = episode.start.min(at);
+        // A stream that comes and goes keeps no election open.
+        if kind != "lost" {
+            episode.last = episode.last.max(at);
+        }
         episode.size += 1;
         (episode.size <= MAX_SIZE).then_some(episode)
     }
@@ -75,10 +81,10 @@ impl Elections {
         let Some(episode) = self.episode(at, message.kind()) else { return };
         match direction {
             Direction::Received => {
-                episode.received.entry(((peer, member), message)).or_default().push(at)
+                episode.received.entry(((peer, member), message)).or_default().push(at);
             }
             Direction::Sent | Direction::Blocked => {
-                episode.sent.push((at, (member, peer), message))
+                episode.sent.push((at, (member, peer), message));
             }
         }
     }

@@ -79,6 +79,7 @@ impl Board {
         if seat.lost.replace(cause).is_none() && seat.struck.is_none() {
             self.ledger.mark(Some(id), now, "lost", "out of sight".into());
             self.tell(Note {
+                kind: "lost".into(),
                 becomes: Some(Look::Lost),
                 ..Note::new(now, Some(id), Level::Warn, text)
             });

@@ -4,11 +4,15 @@
 //! said so. Streams are late and out of step, so "the last word from each is that it leads" proves
 //! nothing, and is never used.
 
+mod tenure;
+
 use std::collections::VecDeque;
 
 use hustings_core::{Cause, DutyEvent, ElectionEvent, Event, HostEvent, Listed, MemberId, Term};
 
-use crate::page::{Failover, Mark, Ms, Overlap, Reign, Timeline};
+use self::tenure::{CRASH, Tenure};
+pub use self::tenure::{CUT, FREEZE, KILL, SHOT};
+use crate::page::{Mark, Ms, Timeline};
 
 const MAX_TENURES: usize = 200;
 const MAX_MARKS: usize = 400;
@@ -24,34 +28,6 @@ pub struct Stamp {
     /// The member's lease.
     pub lease: Ms,
 }
-
-#[derive(Clone, Debug)]
-struct Tenure {
-    member: MemberId,
-    term: Term,
-    start: Ms,
-    /// It surely led until this.
-    proven: Ms,
-    /// When it would stop unrenewed, as last reported.
-    until: Option<Ms>,
-    /// Whether it has told of its end, so that `proven` is final.
-    closed: bool,
-    orderly: bool,
-    /// When it reported its job gone.
-    gone: Option<Ms>,
-    /// When it was seen not to lead, with no word on why.
-    over_by: Option<Ms>,
-    /// The fault that ended it, or may yet.
-    fault: Option<(Ms, &'static str)>,
-    error: Ms,
-}
-
-/// The faults that failovers are timed from.
-pub const KILL: &str = "kill -9";
-pub const FREEZE: &str = "the freeze";
-pub const CUT: &str = "the cut";
-pub const SHOT: &str = "the shot";
-const CRASH: &str = "the crash";
 
 #[derive(Default)]
 pub struct Ledger {
@@ -191,7 +167,7 @@ impl Ledger {
         use ElectionEvent as E;
         match event {
             Event::Host(HostEvent::Crashed) => {
-                self.mark(Some(member), at, "crashed", "crashed".into())
+                self.mark(Some(member), at, "crashed", "crashed".into());
             }
             Event::Host(HostEvent::Recovered) => _ = self.unmark(member, at, "crashed"),
             Event::Election(E::AwaitingLeaders { members, .. }) => {
@@ -242,77 +218,6 @@ impl Ledger {
         }
         overlaps.drain(..overlaps.len().saturating_sub(MAX_OVERLAPS));
         Timeline { reigns, failovers, marks: self.marks.iter().cloned().collect(), overlaps }
-    }
-}
-
-impl Tenure {
-    /// A member that was frozen tells of its end only when it thaws, so an end proves nothing
-    /// beyond the last deadline, unless it was orderly.
-    fn close(&mut self, at: Ms) {
-        if !std::mem::replace(&mut self.closed, true) {
-            let bound = if self.orderly { at } else { self.until.unwrap_or(self.proven) };
-            self.proven = at.min(bound);
-        }
-    }
-
-    /// When the lab itself ended it. The warden of a frozen node keeps the deadline.
-    fn ended_by_lab(&self) -> Option<Ms> {
-        match self.fault? {
-            (at, KILL | SHOT) => Some(at),
-            (at, FREEZE) => Some(self.until.unwrap_or(at)),
-            _ => None,
-        }
-    }
-
-    fn reign(&self, now: Ms, watched: bool, next: Option<Ms>) -> Reign {
-        let Self { member, term, start, proven, .. } = *self;
-        let (end, sure) = match (self.ended_by_lab(), self.gone) {
-            (Some(end), _) => (Some(end).filter(|&end| end <= now), true),
-            (None, Some(gone)) => (Some(gone), self.orderly || next.is_none_or(|it| gone <= it)),
-            _ if watched && self.over_by.is_none() => (None, true),
-            _ => ([self.over_by, next].into_iter().flatten().reduce(f64::min), false),
-        };
-        Reign { member, term, start, end, sure_until: (!sure).then_some(proven) }
-    }
-
-    fn overlap(&self, new: &Self, ongoing: bool) -> Option<Overlap> {
-        let (members, start) = ([self.member, new.member], new.start);
-        let [a, b] = members;
-        let beyond_doubt = |end: Ms| a != b && end - start > self.error + new.error;
-        let both = self.proven.min(new.proven);
-        if beyond_doubt(both) {
-            let text = format!(
-                "Members {a} (term {}) and {b} (term {}) led at once.",
-                self.term, new.term
-            );
-            return Some(Overlap {
-                members,
-                start,
-                end: (!ongoing).then_some(both),
-                certain: true,
-                text,
-            });
-        }
-        let gone = self.gone.filter(|&gone| self.ended_by_lab().is_none() && beyond_doubt(gone))?;
-        let text = format!(
-            "Member {a} reported its job gone only after {b} had started. If its whole host was \
-             frozen, only the term, a watchdog or a fence agent kept that job from doing harm."
-        );
-        Some(Overlap { members, start, end: Some(gone), certain: false, text })
-    }
-
-    fn failover(&self, new: &Self, reign: &Reign) -> Option<Failover> {
-        let error_ms = self.error + new.error;
-        if self.proven > new.start + error_ms {
-            return None;
-        }
-        let in_time = |&(at, _): &(Ms, &str)| at <= new.start + error_ms;
-        let gone = self.gone.map(|at| (at, "the job's end"));
-        let unseen = reign.sure_until.map(|at| (at, "its last report"));
-        // A shot comes late in a failover, so it is no start.
-        let fault = self.fault.filter(|&(_, fault)| fault != SHOT);
-        let (start, basis) = [fault, gone, unseen].into_iter().flatten().find(in_time)?;
-        Some(Failover { from: self.member, to: new.member, start, end: new.start, basis, error_ms })
     }
 }
 

@@ -2,6 +2,8 @@ use hustings_core::ProcessEnd;
 
 use super::*;
 
+const SILENT: [bool; 0] = [];
+
 /// Builds a ledger from members' words, in the order in which they reach the dashboard.
 #[derive(Default)]
 struct Told {
@@ -69,8 +71,11 @@ fn an_overlap_between_two_reports_is_not_missed() {
 #[test]
 fn a_late_stream_raises_no_alarm() {
     let mut told = Told::default();
-    assert_eq!(told.starts(1, 0.0).leads(1, 900.0).starts(2, 1003.0).leads(2, 1500.0).alarms(), []);
-    assert_eq!(told.ends(1, 1000.0, Cause::Handover).alarms(), []);
+    assert_eq!(
+        told.starts(1, 0.0).leads(1, 900.0).starts(2, 1003.0).leads(2, 1500.0).alarms(),
+        SILENT
+    );
+    assert_eq!(told.ends(1, 1000.0, Cause::Handover).alarms(), SILENT);
     assert_eq!(told.failover(), (2.0, "the job's end"));
 }
 
@@ -78,7 +83,7 @@ fn a_late_stream_raises_no_alarm() {
 fn a_report_stamped_just_before_its_member_won_raises_no_alarm() {
     let mut told = Told::default();
     told.starts(1, 0.0).ends(1, 1000.0, Cause::Handover).leads(2, 998.0).leads(2, 1200.0);
-    assert_eq!(told.alarms(), []);
+    assert_eq!(told.alarms(), SILENT);
     assert_eq!(told.starts(2, 1002.0).failover(), (1.0, "the job's end"));
 }
 
@@ -86,7 +91,7 @@ fn a_report_stamped_just_before_its_member_won_raises_no_alarm() {
 fn a_killed_leader_s_unspent_lease_raises_no_alarm_and_is_timed_from_the_kill() {
     let mut told = Told::default();
     told.starts(1, 0.0).leads(1, 900.0).ledger.strike(Some(MemberId(1)), 950.0, KILL);
-    assert_eq!(told.starts(2, 952.0).leads(2, 1200.0).alarms(), []);
+    assert_eq!(told.starts(2, 952.0).leads(2, 1200.0).alarms(), SILENT);
     assert_eq!(told.failover(), (2.0, KILL));
 }
 

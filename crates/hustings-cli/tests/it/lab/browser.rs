@@ -1,0 +1,139 @@
+//! Headless Chromium, driven over the `WebDriver` protocol with curl.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use testkit::{PATIENCE, Process, free_port, has_tools, poll, wait_for, which};
+
+pub fn has_browser() -> bool {
+    has_tools(&["chromium", "chromedriver", "curl"])
+}
+
+pub struct Browser {
+    session: String,
+    _driver: Process,
+    folder: TempDir,
+}
+
+fn call(method: &str, url: &str, body: &Value) -> Option<Value> {
+    let mut curl = Command::new("curl");
+    curl.args(["--silent", "--noproxy", "*", "--max-time", "300", "--request", method, url]);
+    let outcome = testkit::run(curl.args(["--json", "@-"]), &body.to_string());
+    outcome.succeeded().then(|| outcome.json()["value"].take())
+}
+
+impl Browser {
+    pub fn open(url: &str) -> Self {
+        let (port, folder) = (free_port(), TempDir::new().unwrap());
+        let mut driver = Command::new("chromedriver");
+        driver.arg(format!("--port={port}")).env("TMPDIR", folder.path());
+        let driver = Process::spawn(&driver, &folder.path().join("log"));
+        let arguments = [
+            "--headless=new",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--disable-dev-shm-usage",
+            "--disable-component-update",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--window-size=1440,1200",
+        ];
+        let prefs = json!({ "download.default_directory": folder.path() });
+        let options = json!({ "binary": which("chromium"), "args": arguments, "prefs": prefs });
+        let wishes = json!({ "capabilities": { "alwaysMatch": {
+            "goog:chromeOptions": options,
+            "goog:loggingPrefs": { "browser": "SEVERE" },
+            "timeouts": { "script": 240_000 },
+        }}});
+        let base = format!("http://127.0.0.1:{port}/session");
+        let answer = wait_for("chromedriver answers", || call("POST", &base, &wishes));
+        let id = answer["sessionId"].as_str().unwrap_or_else(|| panic!("no browser: {answer}"));
+        let browser = Self { session: format!("{base}/{id}"), _driver: driver, folder };
+        browser.visit(url);
+        browser
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: &Value) -> Value {
+        let answer = call("POST", &format!("{}/{path}", self.session), body).unwrap();
+        assert!(answer.get("error").is_none(), "{path} {body}: {}", answer["message"]);
+        answer
+    }
+
+    pub fn visit(&self, url: &str) {
+        self.post("url", &json!({ "url": url }));
+    }
+
+    /// Runs a function's body in the page. A promise is waited for.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> Value {
+        self.post("execute/sync", &json!({ "script": script, "args": [] }))
+    }
+
+    /// The text of all that a selector names and a user can see.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let script =
+            format!("return {all}.filter(e => e.checkVisibility()).map(e => e.textContent)");
+        serde_json::from_value(self.run(&script)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, selector: &str, text: &str) {
+        let shown = || self.texts(selector).iter().any(|it| it.contains(text)).then_some(());
+        let found = poll(PATIENCE, shown).is_some();
+        assert!(
+            found,
+            "{selector} shows {:?}, not {text:?}; {:?}",
+            self.texts(selector),
+            self.errors()
+        );
+    }
+
+    #[track_caller]
+    pub fn wait_for_none(&self, selector: &str) {
+        testkit::wait_until(&format!("{selector} is gone"), || self.texts(selector).is_empty());
+    }
+
+    #[track_caller]
+    fn on(&self, selector: &str, action: &str, body: &Value) {
+        self.wait_for(&format!("{selector}:not(:disabled)"), "");
+        let found = self.post("element", &json!({ "using": "css selector", "value": selector }));
+        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.post(&format!("element/{id}/{action}"), body);
+    }
+
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        self.on(selector, "click", &json!({}));
+    }
+
+    #[track_caller]
+    pub fn type_in(&self, selector: &str, text: &str) {
+        self.on(selector, "value", &json!({ "text": text }));
+    }
+
+    /// What the console has complained of since the last call: exceptions, and breaches of the CSP.
+    pub fn errors(&self) -> Vec<String> {
+        let entries = self.post("se/log", &json!({ "type": "browser" }));
+        let entries = entries.as_array().unwrap().iter().filter(|it| it["source"] != "network");
+        entries.map(|entry| entry["message"].to_string()).collect()
+    }
+
+    pub fn download(&self, extension: &str) -> PathBuf {
+        wait_for("a download", || {
+            let mut files = self.folder.path().read_dir().ok()?.flatten().map(|it| it.path());
+            files.find(|file| file.extension().is_some_and(|it| it == extension))
+        })
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let errors = if std::thread::panicking() { Vec::new() } else { self.errors() };
+        call("DELETE", &self.session, &json!({}));
+        assert!(errors.is_empty(), "the page reported {errors:#?}");
+    }
+}
