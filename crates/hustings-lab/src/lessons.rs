@@ -222,7 +222,7 @@ fn timeline(trace: &Trace) -> Timeline {
         ledger.unmark(span.member, at(span.to_us), kind);
     }
     let mut timeline = ledger.timeline(0.0, |_| true);
-    timeline.marks.sort_by_key(|mark| matches!(mark.kind, "shot" | "missed"));
+
     leading.sort_by_key(|span| span.from_us);
     for (index, old) in leading.iter().enumerate() {
         let (member, start, end) = (old.member, at(old.from_us), at(old.to_us));

@@ -10,8 +10,8 @@ use crate::command::{Command, minority};
 use crate::control::Cause;
 use crate::page::{Look, Ms, Scene, ms};
 
-/// An outcome must last this long, so that every stream has caught up with it.
-const STEADY: Ms = 300.0;
+/// An outcome must last this long, by the word of every member that is up.
+const STEADY: Ms = 150.0;
 /// What is allowed beyond the protocol's own waits, for a busy host.
 const SLACK: Ms = 15_000.0;
 /// A member that has flapped waits up to this many times `preempt` to take the lead back.
@@ -83,10 +83,13 @@ impl<'a> Director<'a> {
         let (began, mut seen) = (self.lab.now(), None);
         let mut since = began;
         while self.lab.now() - began < limit {
-            let words = outcome(&self.lab.scene());
+            let scene = self.lab.scene();
+            let words = outcome(&scene);
+            let caught_up =
+                scene.members.iter().all(|it| !it.look.is_up() || it.heard >= Some(since + STEADY));
             match &words {
                 _ if words != seen => (seen, since) = (words, self.lab.now()),
-                Some(words) if self.lab.now() - since >= STEADY => {
+                Some(words) if caught_up && self.lab.now() - since >= STEADY => {
                     self.say(words).await;
                     return Ok(());
                 }
@@ -130,7 +133,9 @@ impl<'a> Director<'a> {
             1 => format!("member {} leads in term {}", leader.id, leader.term),
             _ => format!("{} all lead", Listed(&leaders)),
         };
-        (apart && scene.members.iter().all(agrees)).then_some(words)
+        let timeline = self.lab.board().timeline(self.lab.now());
+        let proven = leaders.len() == 1 || timeline.overlaps.iter().any(|it| it.end.is_none());
+        (apart && proven && scene.members.iter().all(agrees)).then_some(words)
     }
 
     /// Waits for the cluster to come to rest after a command that has been run.

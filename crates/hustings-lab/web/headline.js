@@ -71,7 +71,7 @@ export function showHeadline(scene, failover) {
     leaders.length > 0
       ? leaders.map(({ term }) => term)
       : [Math.max(0, ...members.map(({ term }) => term))];
-  stat('term', listed(terms), 'the fencing token');
+  stat('term', [...new Set(terms)].join(', '), 'the fencing token');
   if (unseen.length === members.length) stat('quorum', '–', 'unknown');
   else if (scene.quorum)
     stat(
@@ -122,7 +122,7 @@ export function showMembers(scene) {
         html('td', {}, html('b', {}, String(id))),
         html('td', {}, html('span', { class: 'pill', 'data-look': look }, LOOKS[look])),
         html('td', {}, follows === null || follows === id ? '–' : String(follows)),
-        html('td', {}, String(term)),
+        html('td', {}, String(term || '–')),
         html('td', {}, verdict, html('small', { class: 'remedy' }, remedy ?? '')),
       );
     },

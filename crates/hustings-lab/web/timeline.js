@@ -12,6 +12,9 @@ const TICKS = [
 /** @type {Record<string, string>} The look that gives each kind of mark its colour. */
 const TONES = { shot: 'fenced', missed: 'crashed', waiting: 'candidate' };
 
+/** These marks are drawn over a reign, since their target may still be acting. */
+const SHOTS = ['shot', 'missed'];
+
 /** @param {Failover} failover */
 export function took({ start, end, error_ms }) {
   if (error_ms === 0) return duration(end - start);
@@ -121,7 +124,7 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
           svg('title', {}, text),
         ),
       );
-    } else if (rows.includes(member)) {
+    } else if (rows.includes(member) && !SHOTS.includes(kind)) {
       block('outage', { member, start, end }, text, TONES[kind] ?? kind);
     }
   }
@@ -130,6 +133,10 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
     if (sure_until !== null)
       block('reign unsure', { member, start: sure_until, end }, 'not seen', 'leader');
     block('reign', { ...reign, end: sure_until ?? end }, `term ${term}`, 'leader');
+  }
+  for (const { member, start, end, kind, text } of marks) {
+    if (member !== null && SHOTS.includes(kind))
+      block('shot', { member, start, end }, text, TONES[kind]);
   }
   for (const { members, start, end, certain, text } of timeline.overlaps.filter(visible)) {
     const [high, low] = members.map(y).sort((a, b) => a - b);

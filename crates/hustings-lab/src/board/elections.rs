@@ -25,8 +25,11 @@ const OPENERS: [&str; 9] = [
     "resigning",
 ];
 
+const FAULTS: [&str; 4] = ["lab", "lost", "crashed", "recovered"];
+
 #[derive(Default)]
 struct Episode {
+    id: u64,
     opening: Scene,
     notes: Vec<Note>,
     sent: Vec<(Ms, Cut, Message)>,
@@ -37,11 +40,13 @@ struct Episode {
     /// Until then it is only a fault that may lead to an election.
     begun: bool,
     unseen: Vec<MemberId>,
+    /// When it was found to be over.
+    closed: Option<Ms>,
 }
 
 #[derive(Default)]
 pub struct Elections {
-    past: VecDeque<(Election, Recording)>,
+    past: VecDeque<Episode>,
     current: Option<Episode>,
     /// The scene when nothing was going on.
     calm: Scene,
@@ -51,13 +56,18 @@ pub struct Elections {
 impl Elections {
     fn episode(&mut self, at: Ms, kind: &str) -> Option<&mut Episode> {
         let opens = OPENERS.contains(&kind);
-        if self.current.is_none()
-            && (opens || ["lab", "lost", "crashed", "recovered"].contains(&kind))
-        {
-            let opening = self.calm.clone();
-            self.current = Some(Episode { opening, start: at, last: at, ..Episode::default() });
-        }
-        let episode = self.current.as_mut()?;
+        // A stream may be late. What happened before an election was closed still belongs to it.
+        let late = |past: &Episode| past.closed.is_some_and(|closed| at <= closed);
+        let episode = if self.past.back().is_some_and(late) {
+            self.past.iter_mut().find(|past| late(past)).filter(|past| at >= past.start - QUIET)?
+        } else {
+            if self.current.is_none() && (opens || FAULTS.contains(&kind)) {
+                let (id, opening) = (self.count, self.calm.clone());
+                self.current =
+                    Some(Episode { id, opening, start: at, last: at, ..Episode::default() });
+            }
+            self.current.as_mut()?
+        };
         episode.begun |= opens;
         episode.start = episode.start.min(at);
         // A stream that comes and goes keeps no election open.
@@ -103,42 +113,41 @@ impl Elections {
         if now - episode.last < patience && episode.size <= MAX_SIZE {
             return;
         }
-        if episode.begun {
+        episode.closed = Some(now);
+        self.calm = scene;
+        if let Some(episode) = self.current.take().filter(|episode| episode.begun) {
             if self.past.len() == KEPT {
                 self.past.pop_front();
             }
-            self.past.push_back((episode.entry(self.count, false), episode.recording(false)));
+            self.past.push_back(episode);
             self.count += 1;
         }
-        (self.current, self.calm) = (None, scene);
     }
 
-    fn open(&self) -> Option<&Episode> {
-        self.current.as_ref().filter(|episode| episode.begun)
+    fn all(&self) -> impl Iterator<Item = &Episode> {
+        self.past.iter().chain(&self.current).filter(|episode| episode.begun)
     }
 
     pub fn list(&self) -> Vec<Election> {
-        let past = self.past.iter().map(|(entry, _)| entry.clone());
-        past.chain(self.open().map(|episode| episode.entry(self.count, true))).collect()
+        self.all().map(Episode::entry).collect()
     }
 
     pub fn recording(&self, id: u64) -> Option<Recording> {
-        let past = self.past.iter().find(|(entry, _)| entry.id == id);
-        let open = || self.open().filter(|_| id == self.count).map(|it| it.recording(true));
-        past.map(|(_, recording)| recording.clone()).or_else(open)
+        self.all().find(|episode| episode.id == id).map(Episode::recording)
     }
 }
 
 impl Episode {
-    fn entry(&self, id: u64, open: bool) -> Election {
-        Election { id, start: self.start, title: self.title(open), size: self.size, open }
+    fn entry(&self) -> Election {
+        let Self { id, start, size, .. } = *self;
+        Election { id, start, title: self.title(), size, open: self.closed.is_none() }
     }
 
-    fn title(&self, open: bool) -> String {
+    fn title(&self) -> String {
         let outcome = |kind| self.notes.iter().rfind(|note| note.kind == kind);
         match outcome("leading").and_then(|note| note.member.zip(note.term)) {
             Some((member, term)) => format!("Member {member} wins term {term}"),
-            None if open => "Under way".into(),
+            None if self.closed.is_none() => "Under way".into(),
             None if self.opening.leaders().is_empty() || outcome("resigning").is_some() => {
                 "No winner".into()
             }
@@ -170,7 +179,7 @@ impl Episode {
         flights
     }
 
-    fn recording(&self, open: bool) -> Recording {
+    fn recording(&self) -> Recording {
         let mut notes = self.notes.clone();
         notes.sort_by(|a, b| a.at.total_cmp(&b.at));
         let skew = self.opening.members.iter().filter_map(|member| member.skew_ms).reduce(f64::max);
@@ -182,7 +191,7 @@ impl Episode {
         ];
         let caveat = caveats.into_iter().flatten().reduce(|all, next| format!("{all} {next}"));
         Recording {
-            title: self.title(open),
+            title: self.title(),
             summary: "Real messages, without the heartbeats. Long waits are drawn short.".into(),
             opening: self.opening.clone(),
             notes,
@@ -190,5 +199,49 @@ impl Episode {
             timeline: None,
             caveat,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hustings_core::Ballot;
+
+    use super::*;
+
+    fn ballot(elections: &mut Elections, at: Ms, member: u32, direction: Direction, peer: u32) {
+        let message = Message::Ballot { after: hustings_core::Term(0), ballot: Ballot::Election };
+        elections.traffic(
+            at,
+            MemberId(member),
+            Traffic { direction, peer: MemberId(peer), message },
+        );
+    }
+
+    #[test]
+    fn a_late_record_joins_its_own_election_and_an_unanswered_send_is_lost() {
+        let mut elections = Elections::default();
+        ballot(&mut elections, 10.0, 1, Direction::Sent, 2);
+        ballot(&mut elections, 11.0, 1, Direction::Sent, 3);
+        elections.tick(1000.0, Scene::default());
+        ballot(&mut elections, 1001.0, 1, Direction::Sent, 2);
+        ballot(&mut elections, 12.0, 2, Direction::Received, 1);
+        let arrivals = |id| -> Vec<_> {
+            elections.recording(id).unwrap().flights.iter().map(|it| it.arrived).collect()
+        };
+        assert_eq!((arrivals(0), arrivals(1)), (vec![Some(12.0), None], vec![None]));
+    }
+
+    #[test]
+    fn elections_are_bounded_in_number_and_size() {
+        let mut elections = Elections::default();
+        for turn in 0..100 {
+            let at = f64::from(turn) * 1000.0;
+            let size = if turn == 99 { 2 * MAX_SIZE } else { 1 };
+            (0..size).for_each(|_| ballot(&mut elections, at, 1, Direction::Sent, 2));
+            elections.tick(at + 900.0, Scene::default());
+        }
+        let last = elections.recording(99).unwrap();
+        assert_eq!((elections.list().len(), last.flights.len()), (KEPT, MAX_SIZE));
+        assert!(last.caveat.unwrap().contains("Only the first"));
     }
 }

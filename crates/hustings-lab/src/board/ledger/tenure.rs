@@ -90,7 +90,7 @@ impl Tenure {
 
     pub fn failover(&self, new: &Self, reign: &Reign) -> Option<Failover> {
         let error_ms = self.error + new.error;
-        if self.proven > new.start + error_ms {
+        if self.member == new.member || self.proven > new.start + error_ms {
             return None;
         }
         let in_time = |&(at, _): &(Ms, &str)| at <= new.start + error_ms;
