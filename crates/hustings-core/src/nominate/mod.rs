@@ -101,7 +101,9 @@ impl Field<'_> {
     }
 
     fn seat(&self, id: MemberId) -> Option<&Seat> {
-        self.seats.iter().find(|seat| seat.rank.id == id)
+        // Ids mostly run without gaps, up or down, and then need no search.
+        let guess = self.seats.get(id.0.abs_diff(self.seats.first()?.rank.id.0) as usize);
+        guess.into_iter().chain(self.seats).find(|seat| seat.rank.id == id)
     }
 
     fn open(&self) -> impl Iterator<Item = Rank> {
