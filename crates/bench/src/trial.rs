@@ -91,7 +91,9 @@ fn trial(series: &Series, rig: &mut Box<dyn Rig>, period: Duration, sample: &mut
         None => sample.failures += 1,
     }
     rig.revive(job.host);
-    rig.lan().rejoin(job.host);
+    if fault == Fault::Cut {
+        rig.lan().rejoin(job.host);
+    }
 }
 
 /// A number of trials of one fault on one contestant, shared among some copies of its cluster.
