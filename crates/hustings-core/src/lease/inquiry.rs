@@ -25,6 +25,10 @@ pub(crate) struct Findings {
     pub voters: Voters,
 }
 
+fn has_state(peer: &Peer) -> bool {
+    peer.alive().is_some_and(|presence| presence.voters.is_some())
+}
+
 impl Inquiry {
     pub fn advance(&mut self, context: &mut Context, peers: &Peers, wanted: &Voters) {
         if !context.bug(Bug::EndlessInquiry)
@@ -45,7 +49,8 @@ impl Inquiry {
             self.ask_at = context.after(context.heartbeat());
             // M6: the answers may name voters that the file no longer wants.
             let voters = self.voters(wanted);
-            let asked = |peer: &&Peer| peer.central || voters.contains(peer.id());
+            let asked =
+                |peer: &&Peer| peer.central || voters.contains(peer.id()) || has_state(peer);
             for id in peers.iter().filter(asked).map(Peer::id) {
                 if self.answer(id).is_none() {
                     context.send(id, Message::Inquire(nonce));
@@ -78,7 +83,21 @@ impl Inquiry {
 
     /// What to join with, once the answers are enough. `forced` is an operator's word that the
     /// absent voters have never run.
-    pub fn findings(&self, context: &Context, wanted: &Voters, forced: bool) -> Option<Findings> {
+    pub fn findings(
+        &self,
+        context: &Context,
+        peers: &Peers,
+        wanted: &Voters,
+        forced: bool,
+    ) -> Option<Findings> {
+        // M6: a member with state shows that a cluster exists, even if no voter in the file is of it.
+        if !self.has_state()
+            && peers.iter().any(has_state)
+            && context.settings.quorum
+            && !context.bug(Bug::NoInquiry)
+        {
+            return None;
+        }
         let voters = self.voters(wanted);
         let missing = self.missing(context.id(), wanted);
         let answers = || self.answers.iter().map(|(_, answer)| answer);

@@ -111,7 +111,9 @@ impl Node {
         }
         let Some(inquiry) = &mut self.inquiry else { return };
         inquiry.advance(&mut self.context, &self.peers, &self.voters);
-        let Some(findings) = inquiry.findings(&self.context, &self.voters, self.forming) else {
+        let Some(findings) =
+            inquiry.findings(&self.context, &self.peers, &self.voters, self.forming)
+        else {
             return;
         };
         self.inquiry = None;
