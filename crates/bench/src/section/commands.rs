@@ -24,7 +24,7 @@ const ON_A_MEMBER: [(&str, bool); 7] = [
 ];
 const ALONE: [&str; 3] = [
     "keygen new.key",
-    "init a.test b.test c.test",
+    "init 127.0.0.1 127.0.0.2 127.0.0.3",
     "sim count --algorithm bully --nodes 6 --crash 6",
 ];
 
