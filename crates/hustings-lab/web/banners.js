@@ -61,8 +61,8 @@ export function showBanners(live, changed) {
   }
   byId('blind').hidden = !blind;
   say(byId('blind'), blind);
-  const modes = { demo: 'demo, real processes', lab: 'lab', monitor: 'monitor' };
-  say(byId('stream'), live.lost ? 'stream lost' : `live · ${modes[live.mode]}`);
+
+  say(byId('stream'), live.lost ? 'stream lost' : `live · ${live.mode}`);
   const leader = leadersOf(live.scene)[0];
   const state = live.lost
     ? 'stream lost'

@@ -84,7 +84,7 @@ export class Diagram {
       at,
       ...flights.flatMap((f) => [f.at, f.arrived ?? f.at]),
     ]);
-    const axis = scale(times, left, this.#host.clientWidth - left - 3 * em, 0.11 * em);
+    const axis = scale(times, left, this.#host.clientWidth - left - 3 * em, 0.22 * em);
     const width = axis.right + 3 * em - 1;
     const root = svg('svg', { width, height, viewBox: `0 0 ${width} ${height}`, role: 'img' });
     root.classList.toggle('tight', pitch < 1.4 * em);

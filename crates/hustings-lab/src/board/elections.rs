@@ -192,7 +192,8 @@ impl Episode {
         let caveat = caveats.into_iter().flatten().reduce(|all, next| format!("{all} {next}"));
         Recording {
             title: self.title(),
-            summary: "Real messages, without the heartbeats. Long waits are drawn short.".into(),
+            summary: "Real messages, without heartbeats or copies. Long waits are drawn short."
+                .into(),
             opening: self.opening.clone(),
             notes,
             flights: self.flights(),

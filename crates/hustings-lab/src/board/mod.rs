@@ -151,7 +151,13 @@ impl Board {
     fn traffic(&mut self, at: Ms, id: MemberId, traffic: Traffic) -> bool {
         let Traffic { direction, peer, ref message } = traffic;
         let shown = match (direction, message) {
-            (Direction::Received, Message::Will(_)) => Some((peer, id)),
+            (Direction::Received, Message::Will(ticket)) => {
+                // The warden repeats one datagram, in case it is lost.
+                if self.seat(id).will.replace(*ticket) == Some(*ticket) {
+                    return false;
+                }
+                Some((peer, id))
+            }
             (Direction::Received, _) => None,
             (_, Message::Renew(_)) => {
                 let seat = self.seat(id);

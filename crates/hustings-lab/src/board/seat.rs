@@ -1,7 +1,7 @@
 //! What the dashboard knows of one member.
 
 use hustings_api::{Beat, LabState, View};
-use hustings_core::{Instant, MemberId, State};
+use hustings_core::{Instant, MemberId, State, Ticket};
 
 use super::clock::Clock;
 use super::ledger::Stamp;
@@ -22,13 +22,26 @@ pub struct Seat {
     pub read: Option<(Instant, u64)>,
     /// When its heartbeat was last shown.
     pub pulse: Ms,
+    /// The latest last will that it received.
+    pub will: Option<Ticket>,
 }
 
 impl Seat {
     pub fn new(id: MemberId, votes: bool) -> Self {
-        let (view, beat, struck, read) = (None, None, None, None);
+        let (view, beat, struck, read, will) = (None, None, None, None, None);
         let lost = Some("no answer yet".into());
-        Self { id, votes, view, beat, clock: Clock::default(), lost, struck, read, pulse: f64::MIN }
+        Self {
+            id,
+            votes,
+            view,
+            beat,
+            clock: Clock::default(),
+            lost,
+            struck,
+            read,
+            pulse: f64::MIN,
+            will,
+        }
     }
 
     pub fn lease(&self) -> Ms {

@@ -1,5 +1,7 @@
 //! The dashboard, as a user sees it in Chromium.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use testkit::{Cluster, Process, Signal, free_port, require};
@@ -111,18 +113,30 @@ fn a_lost_stream_is_shown_and_regained_and_the_simulator_plays_in_the_same_view(
     assert_eq!(page.texts(".score b"), ["29", "10", "14"]);
 }
 
+/// Runs `hustings dashboard` for a cluster that member 3 leads.
+fn monitor(cluster: &Cluster) -> (Site, Process) {
+    let (site, file) = (Site(free_port()), cluster.file(1));
+    let mut dashboard = Command::new(BINARY);
+    dashboard.args(["dashboard", "--port", &site.0.to_string(), "-c"]).arg(&file);
+    let dashboard = Process::spawn(&dashboard, &file.with_file_name("dashboard.log"));
+    site.wait_for_leader(3);
+    (site, dashboard)
+}
+
 #[test]
-fn a_cluster_that_is_no_lab_is_only_watched_and_its_text_stays_text() {
+fn a_cluster_that_is_no_lab_is_only_watched_with_its_text_as_text_and_its_fencing_shown() {
     require!(has_browser());
     let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let folder = tempfile::tempdir().unwrap();
+    let agent = folder.path().join("agent");
+    std::fs::write(&agent, "#!/bin/sh\ncat >/dev/null\n").unwrap();
+    std::fs::set_permissions(&agent, Permissions::from_mode(0o755)).unwrap();
+    let fence = |id| format!("[[fence]]\nmember = {id}\nagent = \"{}\"\n", agent.display());
+    cluster.set(&[1, 2, 3].map(fence).concat());
     let markup = "<img src=x onerror=alert(1)>";
     cluster.start_all();
     cluster.wait_for_job_on(3);
-    let (site, folder) = (Site(free_port()), tempfile::tempdir().unwrap());
-    let mut dashboard = Command::new(BINARY);
-    dashboard.args(["dashboard", "--port", &site.0.to_string(), "-c"]).arg(cluster.file(1));
-    let _dashboard = Process::spawn(&dashboard, &folder.path().join("log"));
-    site.wait_for_leader(3);
+    let (site, _dashboard) = monitor(&cluster);
     let page = Browser::open(&site.url());
     page.wait_for(LEADER, "Member 3");
     page.wait_for("#stream", "monitor");
@@ -134,8 +148,10 @@ fn a_cluster_that_is_no_lab_is_only_watched_and_its_text_stays_text() {
     cluster.reload(1);
     page.wait_for("#log li", markup);
     assert!(page.texts("#log img").is_empty());
-    cluster.kill(3);
+    cluster.power_off(3);
     page.wait_for(LEADER, "Member 2");
+    page.wait_for("#timeline g", "Member 3: fenced by 2");
+    page.wait_for("#timeline g", "Member 2: waits for 3");
     page.wait_for("#blind", "No word from member 3");
     assert!(page.texts("#alarm").is_empty());
 }
