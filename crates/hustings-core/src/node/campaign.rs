@@ -130,8 +130,14 @@ impl Node {
                 self.nominate(Nominator::handle_timeout);
             }
         }
-        if !led && self.is_vacant() && self.reason().is_none() && !self.awaits_starters() {
-            self.fill_vacancy();
+        if !led && self.is_vacant() && self.reason().is_none() {
+            if self.awaits_starters() {
+                // P3 has no room for both this wait and that for the last resort, so they overlap.
+                let lease = self.context.lease();
+                self.campaign.vacant_since = self.campaign.starters_until.map(|end| end - lease);
+            } else {
+                self.fill_vacancy();
+            }
         }
         if let Some(due) = self.campaign.nominator.poll_timeout() {
             self.context.reached(due);
@@ -163,7 +169,9 @@ impl Node {
     }
 
     fn fill_vacancy(&mut self) {
-        let since = *self.campaign.vacant_since.get_or_insert(self.context.now);
+        let now = self.context.now;
+        let since = self.campaign.vacant_since.map_or(now, |since| since.min(now));
+        self.campaign.vacant_since = Some(since);
         if !self.context.reached(self.campaign.retry_at) {
             return;
         }
