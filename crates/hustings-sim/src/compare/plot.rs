@@ -26,9 +26,9 @@ pub(super) fn draw(results: &Results) -> String {
 fn panel(canvas: &mut Canvas, left: f64, name: &str, rows: &[Row], value: fn(&Row) -> u64) {
     let log = |number: u64| real(number.max(1)).log10();
     let size = |row: Option<&Row>| log(row.map_or(1, |row| row.nodes.into()));
-    let (least, most) = (size(rows.first()), size(rows.last()));
+    let (fewest, most) = (size(rows.first()), size(rows.last()));
     let decades = rows.iter().map(value).max().unwrap_or(0).max(1).ilog10() + 1;
-    let x = |row: &Row| left + WIDTH * (size(Some(row)) - least) / (most - least).max(1e-6);
+    let x = |row: &Row| left + WIDTH * (size(Some(row)) - fewest) / (most - fewest).max(1e-6);
     let y = |number| BOTTOM - HEIGHT * log(number) / f64::from(decades);
 
     canvas.text((left, TOP - 18.0), name, INK, Set::Bold);

@@ -1,6 +1,6 @@
 //! The diagram as Mermaid, which a Markdown page can hold.
 
-use super::{Scene, note_text, span_text};
+use super::{COLUMNS, Scene, note_text, span_text};
 use crate::SpanState;
 
 pub(super) fn draw(scene: &Scene<'_>) -> String {
@@ -15,7 +15,13 @@ pub(super) fn draw(scene: &Scene<'_>) -> String {
 
     let mut timed = Vec::new();
     for note in &scene.notes {
-        let text = escape(&format!("at {}, {}", scene.time(note.at_us), note_text(note)));
+        let unit = if scene.is_textbook() { "delay " } else { "" };
+        let text = format!("({unit}{}) {}", scene.time(note.at_us), note_text(note));
+        let text = textwrap::wrap(&text, COLUMNS)
+            .iter()
+            .map(|line| escape(line))
+            .collect::<Vec<_>>()
+            .join("<br/>");
         timed.push((note.at_us, format!("Note over {all}: {text}")));
     }
     for span in scene.spans.iter().filter(|span| span.to_us < scene.to_us) {

@@ -14,6 +14,9 @@ use hustings_core::{ElectionEvent, Event, MemberId};
 use crate::script::KINDS;
 use crate::{Flight, Note, NoteKind, Span, SpanState, Trace};
 
+/// The letters in a line of a note.
+const COLUMNS: usize = 46;
+
 /// A picture of a run: a line for each member, time running down, and an arrow for each message.
 ///
 /// ```
@@ -128,7 +131,7 @@ impl<'a> Diagram<'a> {
         flights.truncate(limit.min(flights.partition_point(|flight| flight.sent_us <= to_us)));
         notes.truncate(limit.min(notes.partition_point(|note| note.at_us <= to_us)));
         let spans = (trace.spans.iter())
-            .filter(|span| span.from_us <= to_us && span.to_us >= from_us)
+            .filter(|span| span.from_us <= to_us && span.to_us > from_us)
             .map(|&it| Span { from_us: it.from_us.max(from_us), to_us: it.to_us.min(to_us), ..it })
             .collect();
         let caveat = match cut {

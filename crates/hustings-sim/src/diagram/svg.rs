@@ -28,7 +28,7 @@ struct Picture<'a> {
 pub(super) fn draw(scene: &Scene<'_>) -> String {
     let members = real(scene.trace.members.len());
     let pitch = (520.0 / members).clamp(64.0, 120.0);
-    let (timeline, edge) = (Timeline::new(scene, TOP), AXIS + pitch * members + 30.0);
+    let (timeline, edge) = (Timeline::new(scene, TOP), AXIS + pitch * members + 50.0);
     let longest = timeline.lines.iter().map(|(.., line)| line.chars().count()).max();
     let title = &scene.trace.title;
     let width = (edge + LETTER * real(longest.unwrap_or(0)))
@@ -45,8 +45,8 @@ pub(super) fn draw(scene: &Scene<'_>) -> String {
         spans.for_each(|span| picture.bar(span));
     }
     picture.flights();
-    picture.labels();
     picture.notes();
+    picture.labels();
     let height = picture.legend(width);
     picture.canvas.finish(title, (width, height))
 }
@@ -161,10 +161,13 @@ impl Picture<'_> {
             };
             self.canvas.text((self.edge + MARGIN, *y), line, colour, set);
         }
-        for note in &self.scene.notes {
+        // A rule leads from the instant of each fault to its words, which may stand lower.
+        for lines in self.timeline.lines.chunk_by(|a, b| std::ptr::eq(a.1, b.1)) {
+            let (text_y, note, _) = lines[0];
             if matches!(note.kind, NoteKind::Fault | NoteKind::Breach) {
                 let y = self.timeline.y(note.at_us);
-                self.canvas.line(&[(AXIS, y), (self.edge + 14.0, y)], MUTED, 0.8, true);
+                let rule = [(AXIS, y), (self.edge, y), (self.edge + 16.0, text_y)];
+                self.canvas.line(&rule, MUTED, 0.8, true);
             }
         }
     }

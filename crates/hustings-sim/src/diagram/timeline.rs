@@ -4,17 +4,39 @@
 use std::collections::BTreeMap;
 
 use super::canvas::real;
-use super::{Scene, note_text};
+use super::{COLUMNS, Scene, note_text};
 use crate::Note;
 
 /// The height of a typical message's flight.
 const FLIGHT: f64 = 40.0;
-/// A wait longer than this many flights is shortened to the height of one.
-const LONG: f64 = 3.0;
+/// The height of a run that is all to scale, since it has no arrows.
+const WHOLE: f64 = 640.0;
 /// The height of a line of text.
 pub(super) const LINE: f64 = 16.0;
-/// The letters in a line of a note.
-const COLUMNS: usize = 46;
+
+struct Scale {
+    /// A typical flight, in microseconds.
+    typical: f64,
+    /// Its height.
+    flight: f64,
+    /// A wait longer than this many flights is shortened to the height of one.
+    long: f64,
+}
+
+impl Scale {
+    fn new(scene: &Scene<'_>) -> Self {
+        let mut times: Vec<_> = scene.flights.iter().map(|it| it.due_us - it.sent_us).collect();
+        times.sort_unstable();
+        let whole = real(scene.to_us - scene.from_us).max(1.0);
+        let (typical, flight, long) = match times.get(times.len() / 2) {
+            _ if scene.is_textbook() && whole < 8000.0 => (1000.0, 1.5 * FLIGHT, f64::MAX),
+            _ if scene.is_textbook() => (1000.0, FLIGHT, f64::MAX),
+            Some(&median) => (real(median.max(1)), FLIGHT, 1.5),
+            None => (whole, WHOLE, f64::MAX),
+        };
+        Self { typical, flight, long }
+    }
+}
 
 pub(super) struct Timeline<'a> {
     /// The height of each instant at which something is drawn.
@@ -28,10 +50,7 @@ pub(super) struct Timeline<'a> {
 
 impl<'a> Timeline<'a> {
     pub fn new(scene: &Scene<'a>, top: f64) -> Self {
-        let mut flights: Vec<_> = scene.flights.iter().map(|it| it.due_us - it.sent_us).collect();
-        flights.sort_unstable();
-        let typical = real(flights.get(flights.len() / 2).map_or(1000, |&time| time.max(1)));
-        let flight = if scene.is_textbook() && scene.to_us < 8_000 { 1.5 * FLIGHT } else { FLIGHT };
+        let Scale { typical, flight, long } = Scale::new(scene);
         let mut heights: BTreeMap<_, _> = (scene.flights.iter())
             .flat_map(|flight| [flight.sent_us, flight.due_us])
             .chain(scene.spans.iter().flat_map(|span| [span.from_us, span.to_us]))
@@ -46,7 +65,7 @@ impl<'a> Timeline<'a> {
         let (mut y, mut free, mut last_us) = (top, top, scene.from_us);
         for (&at_us, height) in &mut heights {
             let (before, wait) = (y, real(at_us - last_us) / typical);
-            y = if wait > LONG { (y + flight).max(free + LINE / 2.0) } else { y + flight * wait };
+            y = if wait > long { (y + flight).max(free + LINE / 2.0) } else { y + flight * wait };
             if notes.peek().is_some_and(|note| note.at_us == at_us) {
                 y = y.max(free);
                 free = y;
@@ -57,7 +76,7 @@ impl<'a> Timeline<'a> {
                     free += LINE;
                 }
             }
-            breaks.extend((wait > LONG).then(|| before.midpoint(y)));
+            breaks.extend((wait > long).then(|| before.midpoint(y)));
             (*height, last_us) = (y, at_us);
         }
         Self { heights, breaks, lines, bottom: y.max(free - LINE) }

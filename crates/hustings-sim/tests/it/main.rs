@@ -1,5 +1,7 @@
 //! Tests of the simulator, and of the protocol in it.
 
+mod count;
+mod diagram;
 mod endurance;
 mod language;
 mod planted;
