@@ -2,7 +2,7 @@
 
 import { fill, html, rem, set, svg } from './dom.js';
 import { countsOf } from './steps.js';
-import { duration, isDown, LOOKS, label } from './words.js';
+import { duration, isDown, LOOKS } from './words.js';
 
 /** @import {Flight, Note, Recording} from './types.js' */
 /** @import {Step} from './steps.js' */
@@ -115,11 +115,7 @@ export class Diagram {
     this.#places = steps.map((step) => axis.of(step.at));
     this.#steps = steps.map((step, index) => {
       const element = svg('g', { class: 'step' }, svg('title', {}, step.text));
-      for (const flight of step.flights) {
-        const end =
-          flight.arrived === null ? axis.of(flight.at) + 1.6 * em : axis.of(flight.arrived);
-        element.append(arrow(flight, axis.of(flight.at), y(flight.from), end, y(flight.to)));
-      }
+      if (step.flights.length > 0) element.append(arrows(step.flights, axis.of, y, em));
       if (step.note)
         element.append(
           moment(step.note, this.#places[index], y(step.note.member), height - bottom, taken, em),
@@ -210,25 +206,33 @@ function ruler({ sorted, of }, height, em) {
 }
 
 /**
- * @param {Flight} flight
- * @param {number} x1
- * @param {number} y1
- * @param {number} x2
- * @param {number} y2
+ * The arrows of one step, as three paths however many there are: a large election has thousands.
+ * @param {Flight[]} flights
+ * @param {(time: number) => number} x
+ * @param {(id: number) => number} y
+ * @param {number} em
  */
-function arrow(flight, x1, y1, x2, y2) {
-  const lost = flight.arrived === null;
-  const end = y2 - Math.sign(y2 - y1) * (lost ? 10 : 2);
-  const turn = (Math.atan2(end - y1, x2 - x1) * 180) / Math.PI;
-  const tip = lost
-    ? { class: 'arrow', d: 'M-4-4l8 8m0-8l-8 8', transform: `translate(${x2} ${end})` }
-    : { class: 'tip', d: 'M1 0l-9-3.6v7.2z', transform: `translate(${x2} ${end}) rotate(${turn})` };
+function arrows(flights, x, y, em) {
+  const paths = { arrow: '', 'arrow lost': '', tip: '' };
+  for (const { at, arrived, from, to } of flights) {
+    const [x1, y1] = [x(at), y(from)];
+    const x2 = arrived === null ? x1 + 1.6 * em : x(arrived);
+    const y2 = y(to) - Math.sign(y(to) - y1) * (arrived === null ? 7 : 2);
+    paths[arrived === null ? 'arrow lost' : 'arrow'] += `M${x1} ${y1}L${x2} ${y2}`;
+    if (arrived === null) {
+      paths.arrow += `M${x2 - 4} ${y2 - 4}l8 8m0-8l-8 8`;
+    } else {
+      const turn = Math.atan2(y2 - y1, x2 - x1);
+      const barb = (/** @type {number} */ side) =>
+        `L${x2 - 9 * Math.cos(turn + side)} ${y2 - 9 * Math.sin(turn + side)}`;
+      paths.tip += `M${x2} ${y2}${barb(0.4)}${barb(-0.4)}z`;
+    }
+  }
+  const drawn = Object.entries(paths).filter(([, d]) => d);
   return svg(
     'g',
-    { 'data-kind': flight.kind },
-    svg('title', {}, `${label(flight)} from ${flight.from} to ${flight.to}${lost ? ', lost' : ''}`),
-    svg('path', { class: lost ? 'arrow lost' : 'arrow', d: `M${x1} ${y1}L${x2} ${end}` }),
-    svg('path', tip),
+    { 'data-kind': flights[0].kind },
+    ...drawn.map(([name, d]) => svg('path', { class: name, d })),
   );
 }
 
