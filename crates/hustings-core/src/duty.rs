@@ -126,7 +126,7 @@ pub enum Cause {
     Unhealthy,
     /// The settings no longer let the member lead.
     Retired,
-    /// An operator set a floor above the term.
+    /// The term is below an operator's floor, or below one that was used before disks were lost.
     TermFloor,
     /// The lease could not be renewed in time.
     LeaseLost,
@@ -157,7 +157,7 @@ impl fmt::Display for Cause {
             Self::Paused => "paused",
             Self::Unhealthy => "the health check fails",
             Self::Retired => "the settings no longer let this member lead",
-            Self::TermFloor => "the term is below the new floor",
+            Self::TermFloor => "a higher term is needed",
             Self::LeaseLost => "the lease could not be renewed",
             Self::JobExited => "the job ended",
             Self::DutyFailed => "a duty failed",

@@ -21,6 +21,7 @@ mod membership;
 mod message;
 mod node;
 mod nominate;
+mod plan;
 mod planted;
 mod port;
 mod presence;
@@ -41,6 +42,7 @@ pub use message::{
 };
 pub use node::Node;
 pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};
+pub use plan::{FenceAction, FloatingIp, Hooks};
 pub use planted::{Bug, Planted};
 pub use port::{Denial, Force, Health, Leadership, MAX_FLOOR, Output, Request, Stored};
 pub use reason::Reason;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use hustings::Config;
 use hustings_core::{Key, MemberId};
-use hustings_warden::{Fence, FenceAction, FloatingIp, Hooks, Plan, Watchdog};
+use hustings_warden::{Fence, Plan, Watchdog};
 
 use super::{Options, health};
 use crate::api::Doors;
@@ -73,14 +73,8 @@ pub(super) fn plan(config: &Config, id: MemberId, command: &[OsString]) -> Plan 
     let mut plan = Plan::new(id, config.state_dir.join(id.to_string()).join("warden.lock"));
     plan.job = (!command.is_empty()).then(|| command.to_vec());
     (plan.grace, plan.drain) = (config.timing.grace, config.drain);
-    let hustings::Hooks { promote, demote, promote_timeout, demote_timeout } = config.hooks.clone();
-    plan.hooks = Hooks { promote, demote, promote_timeout, demote_timeout };
-    let floating_ip = |hustings::FloatingIp { address, prefix, interface }| FloatingIp {
-        address,
-        prefix,
-        interface,
-    };
-    plan.floating_ips = config.floating_ips.iter().cloned().map(floating_ip).collect();
+    plan.hooks.clone_from(&config.hooks);
+    plan.floating_ips.clone_from(&config.floating_ips);
     plan.fences = config.fences.iter().map(|entry| fence(config, entry.clone())).collect();
     plan.watchdog =
         config.watchdog.clone().map(|w| Watchdog { device: w.device, timeout: w.timeout });
@@ -95,10 +89,7 @@ fn fence(config: &Config, fence: hustings::Fence) -> Fence {
         agent: fence.agent,
         options: fence.options.into_iter().collect(),
         secret_files: fence.option_files.into_iter().collect(),
-        action: match fence.action {
-            hustings::FenceAction::Off => FenceAction::Off,
-            hustings::FenceAction::Reboot => FenceAction::Reboot,
-        },
+        action: fence.action,
         timeout: fence.timeout,
         retries: fence.retries,
         monitor: fence.monitor,

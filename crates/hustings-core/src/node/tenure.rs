@@ -159,7 +159,9 @@ impl Node {
         if let Some((_, cause)) = bar {
             return leader.resign(context, cause, None);
         }
-        if bid.ticket.term <= self.floor {
+        // A later leadership can be known only if disks were lost. This term is then no fencing token.
+        let latest = context.won.max(self.voters.stamp().term);
+        if bid.ticket.term <= self.floor || (bid.ticket.term < latest && context.settings.quorum) {
             return leader.resign(
                 context,
                 Cause::TermFloor,

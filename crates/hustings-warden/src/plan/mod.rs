@@ -3,11 +3,11 @@
 mod check;
 
 use std::ffi::OsString;
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hustings_core::MemberId;
+pub use hustings_core::{FenceAction, FloatingIp, Hooks};
 use serde::{Deserialize, Serialize};
 
 pub use check::{PlanError, check_command};
@@ -53,41 +53,6 @@ impl Plan {
     }
 }
 
-/// Commands that run as a leadership begins and ends.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hooks {
-    /// Runs before the job starts.
-    pub promote: Option<Vec<String>>,
-    /// Runs after the job is gone, and at start.
-    pub demote: Option<Vec<String>>,
-    /// How long `promote` may take.
-    pub promote_timeout: Duration,
-    /// How long `demote` may take. A successor waits that long for a leader that went silent.
-    pub demote_timeout: Duration,
-}
-
-impl Default for Hooks {
-    fn default() -> Self {
-        Self {
-            promote: None,
-            demote: None,
-            promote_timeout: Duration::from_secs(30),
-            demote_timeout: Duration::from_secs(10),
-        }
-    }
-}
-
-/// An address that moves with the lead.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FloatingIp {
-    /// The address.
-    pub address: IpAddr,
-    /// The length of its network's prefix.
-    pub prefix: u8,
-    /// The interface that carries it.
-    pub interface: String,
-}
-
 /// A way to power one member off.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fence {
@@ -109,15 +74,6 @@ pub struct Fence {
     pub retries: u32,
     /// How often to check that the device answers.
     pub monitor: Option<Duration>,
-}
-
-/// What a shot asks of a fence agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FenceAction {
-    /// The target stays off.
-    Off,
-    /// The target is switched off and on again.
-    Reboot,
 }
 
 /// A Linux watchdog device.

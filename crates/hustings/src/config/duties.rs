@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hustings_core::MemberId;
+pub use hustings_core::{FenceAction, FloatingIp, Hooks};
 
 use super::Endpoint;
 
@@ -41,41 +41,6 @@ pub enum Probe {
     Tcp(Endpoint),
 }
 
-/// What runs when a member begins and ceases to lead.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hooks {
-    /// The program and arguments that start the service.
-    pub promote: Option<Vec<String>>,
-    /// Those that stop it.
-    pub demote: Option<Vec<String>>,
-    /// How long `promote` may take.
-    pub promote_timeout: Duration,
-    /// How long `demote` may take. The successor of a silent leader waits this out.
-    pub demote_timeout: Duration,
-}
-
-impl Default for Hooks {
-    fn default() -> Self {
-        Self {
-            promote: None,
-            demote: None,
-            promote_timeout: Duration::from_secs(30),
-            demote_timeout: Duration::from_secs(10),
-        }
-    }
-}
-
-/// An address that follows the leader.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FloatingIp {
-    /// The address.
-    pub address: IpAddr,
-    /// The length of its network's prefix.
-    pub prefix: u8,
-    /// The interface that carries it.
-    pub interface: String,
-}
-
 /// One way to power a member off.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Fence {
@@ -106,16 +71,6 @@ impl fmt::Debug for Fence {
             .field("agent", agent)
             .finish_non_exhaustive()
     }
-}
-
-/// What a fence agent is told to do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum FenceAction {
-    /// Power the host off, and leave it so.
-    #[default]
-    Off,
-    /// Power it off and on again.
-    Reboot,
 }
 
 /// The device that resets a leader which cannot stop its duties.
