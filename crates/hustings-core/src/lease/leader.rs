@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::fence::Account;
 use crate::timing::millis;
 use crate::{
-    Bug, Cause, ElectionEvent, Grant, Heir, Instant, Leadership, MemberId, Order, Output, Term,
-    Ticket,
+    Bug, Cause, ElectionEvent, Grant, Heir, Instant, Leadership, MemberId, Order, Output, Stamp,
+    Term, Ticket,
 };
 
 /// How far the duties have come.
@@ -76,6 +76,12 @@ impl Leader {
     /// When the duties begin to stop, unless the lease is renewed.
     pub const fn until(&self) -> Instant {
         self.lease.deadline.stop_at
+    }
+
+    /// M4: whether the set with this stamp has committed, and the lease rests on it. A longer lease
+    /// from an earlier set would be guarded by no voter after one more change.
+    pub fn rests_on(&self, stamp: Stamp) -> bool {
+        self.rounds.committed == Some(stamp) && self.lease.stamp == stamp
     }
 
     /// Whether its duties have started and are not stopping.

@@ -28,6 +28,8 @@ pub(crate) struct Lease {
     pub start: Instant,
     pub length: Duration,
     pub end: Instant,
+    /// The stamp of the voters that gave it.
+    pub stamp: Stamp,
     pub deadline: Deadline,
 }
 
@@ -122,7 +124,7 @@ impl Rounds {
             return None;
         }
         round.won = true;
-        let Round { start, length, .. } = *round;
+        let (Round { start, length, .. }, stamp) = (*round, round.voters.stamp());
         // A won round stays open, for the stamps of slower voters.
         self.open.drain(..index);
 
@@ -130,6 +132,6 @@ impl Rounds {
         let end =
             start + if context.bug(Bug::NoDriftMargin) { length } else { Timing::within(length) };
         let deadline = context.settings.timing.deadline(end, length, self.bid.late_grace);
-        (context.now < deadline.stop_at).then_some(Lease { start, length, end, deadline })
+        (context.now < deadline.stop_at).then_some(Lease { start, length, end, stamp, deadline })
     }
 }

@@ -119,7 +119,7 @@ impl Voter {
         allowed: bool,
     ) -> Result<Grant, Refusal> {
         let Ask { ticket, round, stop_time, .. } = *ask;
-        // One stamp on two sets means two clusters that share a key.
+        // One stamp on two sets means two clusters that formed apart.
         let ours = ask.voters.stamp() != voters.stamp() || ask.voters == *voters;
         let allowed = allowed
             && ours

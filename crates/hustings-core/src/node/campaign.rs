@@ -208,7 +208,7 @@ impl Node {
         // Nomination is not trusted to finish: in the end members stand anyway, the highest first.
         // They see the vacancy up to a delay apart, so the stagger must exceed a round trip.
         let lease = self.context.lease();
-        let last_resort = since + lease * if textbook { 2 } else { 1 } + lease / 3 * place;
+        let last_resort = since + lease + lease / 3 * place;
         if nominated.is_some() || self.context.reached(last_resort) {
             self.stand(nominated.is_some_and(|nominee| nominee.pinned));
         }

@@ -235,7 +235,7 @@ impl Node {
             return;
         };
         let (term, stamp) = (leader.ticket().term, self.voters.stamp());
-        let committed = leader.rounds.committed == Some(stamp);
+        let committed = leader.rests_on(stamp);
         let voters = if stamp.term < term && !self.context.bug(Bug::NoRestamp) {
             // M3: this buries any change that an earlier leader left half made.
             self.voters.restamped(Stamp { term, step: 0 })

@@ -4,7 +4,7 @@ use super::Node;
 use crate::lease::Voter;
 use crate::{
     Ask, Bug, ElectionEvent, Grant, Information, MemberId, Message, Phase, Refusal, Stored, Term,
-    Ticket, Voters,
+    Ticket, Voters, membership,
 };
 
 /// Which rule an [`Ask`] is judged by.
@@ -68,7 +68,11 @@ impl Node {
 
     /// M2: takes a set with a newer stamp. A blank member takes its set from its inquiry (M6).
     pub(super) fn adopt(&mut self, voters: Voters) {
-        if self.inquiry.is_none() && voters.stamp() > self.voters.stamp() {
+        // One stamp on two sets means that the file changed while the cluster formed. The file decides.
+        let rival = voters.stamp() == self.voters.stamp() && voters != self.voters;
+        let newer = voters.stamp() > self.voters.stamp()
+            || (rival && membership::is_settled(&self.context, &voters));
+        if self.inquiry.is_none() && newer {
             if voters.ids() != self.voters.ids() {
                 self.context.tell(ElectionEvent::VotersChanged { voters: voters.ids().into() });
             }
