@@ -164,7 +164,14 @@ impl Node {
                     .alive()
                     .is_some_and(|it| matches!(it.reason, Some(Reason::Starting | Reason::Blank)))
         };
-        self.peers.iter().any(starting)
+        // R9: a voter that is still blank when the first leader is lost could never join.
+        let forming = self.context.won == Term(0);
+        let joining = |peer: &Peer| {
+            forming
+                && self.voters.contains(peer.id())
+                && peer.alive().is_some_and(|it| it.voters.is_none())
+        };
+        self.peers.iter().any(|peer| starting(peer) || joining(peer))
             && self.campaign.starters_until.is_some_and(|until| !self.context.reached(until))
     }
 
