@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use super::{Life, Node, Tenure};
-use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role};
+use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role, Term};
 
 /// What the keeper of duties last said of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +80,8 @@ impl Node {
         }
         // A write that is merely under way is soon done, and is no reason to pass this member over.
         let disk_fails = self.disk.state() != DiskState::Ok && !self.disk_covers_next_term();
+        // A blank voter may stay so for long. Only a new cluster's are sure to join together.
+        let can_vote = |it: &Presence| it.phase != Phase::Blank || self.context.won == Term(0);
         Some(match self.phase() {
             _ if disk_fails => Reason::Disk,
             Phase::Quiet => Reason::Starting,
@@ -87,7 +89,7 @@ impl Node {
             _ if self.keeper == Keeper::Starting || self.health == Health::Pending => {
                 Reason::Starting
             }
-            _ if !self.majority(|_| true) && !self.leads_solo() => Reason::NoMajority,
+            _ if !self.majority(can_vote) && !self.leads_solo() => Reason::NoMajority,
             _ if self.backoff.holds() => Reason::BackingOff,
             Phase::Voting => return None,
         })
