@@ -160,11 +160,12 @@ impl Warden {
     /// Call [`Self::poll`] at this instant too.
     #[must_use]
     pub fn next_wake(&self) -> Option<Instant> {
-        Some(match self.process {
+        let wake = match self.process {
             _ if !self.news.is_empty() => AT_ONCE,
             None => self.start_at,
             Some(_) => self.vigil.look_at(&self.slate, self.is_on_duty()),
-        })
+        };
+        Some(self.reaper.due.map_or(wake, |due| due.min(wake)))
     }
 
     /// The next piece of news. Call it until there is none.

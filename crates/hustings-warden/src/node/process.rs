@@ -4,8 +4,10 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{env, io, thread};
 
+use hustings_core::Instant;
 use hustings_sys::process::{Descendants, detach, socket_pair};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
 
@@ -13,6 +15,8 @@ use super::Launch;
 use crate::Plan;
 use crate::channel::{Channel, LONGEST_MESSAGE, ToWarden};
 use crate::slate::Slate;
+
+const REAP_AGAIN: Duration = Duration::from_millis(100);
 
 /// Names the warden's end of the channel, and the slate.
 pub const DESCRIPTORS_VARIABLE: &str = "HUSTINGS_WARDEN";
@@ -61,10 +65,12 @@ pub struct Reaper {
     pub wardens: Vec<Pid>,
     /// Their forks, which come to a node that is the first process of a container.
     orphans: Vec<Pid>,
+    /// When to look again at a warden that has not finished dying.
+    pub due: Option<Instant>,
 }
 
 impl Reaper {
-    pub fn reap(&mut self) {
+    pub fn reap(&mut self, now: Instant) {
         let lives = |&child: &Pid| matches!(waitpid(Some(child), WaitOptions::NOHANG), Ok(None));
         for warden in self.wardens.extract_if(.., |warden| !lives(warden)) {
             if getpid().is_init() {
@@ -73,6 +79,7 @@ impl Reaper {
             }
         }
         self.orphans.retain(lives);
+        self.due = (!self.wardens.is_empty()).then(|| now + REAP_AGAIN);
     }
 }
 

@@ -107,7 +107,7 @@ impl Warden {
     }
 
     pub(super) fn supervise(&mut self, now: Instant) {
-        self.reaper.reap();
+        self.reaper.reap(now);
         if self.process.is_some() {
             if self.vigil.finds_frozen(&self.slate, self.is_on_duty(), now) {
                 self.lose("froze, and was killed");
@@ -138,7 +138,7 @@ impl Drop for Warden {
         let limit = now() + PATIENCE;
         while !self.reaper.wardens.is_empty() && now() < limit {
             std::thread::sleep(Duration::from_micros(200));
-            self.reaper.reap();
+            self.reaper.reap(now());
         }
     }
 }
