@@ -44,7 +44,7 @@ const FRAMES: &str = "
 const CHURN: &str = "
     for (const end = Date.now() + 60000; Date.now() < end;) {
       for (const path of ['crash/1', 'recover/1', 'elect/2', 'elect/3', 'cut/1/2', 'heal']) await fetch(`api/${path}`, { method: 'POST' });
-      await new Promise(done => setTimeout(done, 450));
+      await new Promise(done => setTimeout(done, 150));
     }";
 
 fn run(page: &Browser, body: &str) -> Value {
