@@ -47,6 +47,10 @@ impl Campaign {
         self.nominator.poll_timeout().is_some()
     }
 
+    pub fn expects_starters(&self, now: Instant) -> bool {
+        self.starters_until.is_some_and(|until| now < until)
+    }
+
     pub fn leave_election(&mut self, algorithm: Algorithm) {
         self.nominator = Nominator::new(algorithm);
         self.nominee = None;

@@ -80,8 +80,10 @@ impl Node {
         }
         // A write that is merely under way is soon done, and is no reason to pass this member over.
         let disk_fails = self.disk.state() != DiskState::Ok && !self.disk_covers_next_term();
-        // A blank voter may stay so for long. Only a new cluster's are sure to join together.
-        let can_vote = |it: &Presence| it.phase != Phase::Blank || self.context.won == Term(0);
+        // A blank voter may stay so for long. Only a new cluster's can be expected at once.
+        let forming =
+            self.context.won == Term(0) && self.campaign.expects_starters(self.context.now);
+        let can_vote = |it: &Presence| it.phase != Phase::Blank || forming;
         Some(match self.phase() {
             _ if disk_fails => Reason::Disk,
             Phase::Quiet => Reason::Starting,

@@ -68,10 +68,12 @@ impl Node {
 
     /// M2: takes a set with a newer stamp. A blank member takes its set from its inquiry (M6).
     pub(super) fn adopt(&mut self, voters: Voters) {
-        // One stamp on two sets means that the file changed while the cluster formed. The file decides.
+        // One stamp on two sets means that the file changed while the cluster formed. The file
+        // decides between them, or else any order that all members share.
+        let claim = |set: &Voters| (membership::is_settled(&self.context, set), set.ids().len());
         let rival = voters.stamp() == self.voters.stamp() && voters != self.voters;
         let newer = voters.stamp() > self.voters.stamp()
-            || (rival && membership::is_settled(&self.context, &voters));
+            || (rival && (claim(&voters), voters.ids()) > (claim(&self.voters), self.voters.ids()));
         if self.inquiry.is_none() && newer {
             if voters.ids() != self.voters.ids() {
                 self.context.tell(ElectionEvent::VotersChanged { voters: voters.ids().into() });
