@@ -83,19 +83,22 @@ fn cargo_installs_it_from_a_git_url_and_it_runs_a_job() {
     // cargo has then built before.
     let repository = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hustings.git");
     let _ = fs::remove_dir_all(&repository);
-    for words in [
-        "init --quiet",
-        "add Cargo.toml Cargo.lock README.md LICENSE-* crates",
-        "commit -qm Snapshot",
-    ] {
+    let git = |words: &str| {
         let mut git = Command::new("git");
         git.current_dir(checkout()).env("GIT_DIR", &repository).env("GIT_WORK_TREE", checkout());
         git.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_INDEX_FILE");
         git.envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00Z")));
-        output(git.args(["-c", "user.name=test", "-c", "user.email="]).args(words.split(' ')));
-    }
+        output(git.args(["-c", "user.name=test", "-c", "user.email="]).args(words.split(' ')))
+    };
+    git("init --quiet");
+    git("add Cargo.toml Cargo.lock README.md LICENSE-* crates");
+    git("commit -qm Snapshot");
+    // Cargo takes crates that it built from one URL as fresh at any commit, so each gets its own.
+    let snapshot = repository.with_file_name(format!("{}.git", git("rev-parse HEAD").trim()));
+    let _ = fs::remove_dir_all(&snapshot);
+    fs::rename(&repository, &snapshot).unwrap();
     let folder = tempdir().unwrap();
-    let url = format!("file://{}", repository.display());
+    let url = format!("file://{}", snapshot.display());
     let unoptimised = ["core", "sim"]
         .map(|name| format!("--config=profile.dev.package.hustings-{name}.opt-level=0"));
     output(cargo(&folder).args(unoptimised).args([
