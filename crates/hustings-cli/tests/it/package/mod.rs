@@ -93,15 +93,16 @@ fn cargo_installs_it_from_a_git_url_and_it_runs_a_job() {
     git("init --quiet");
     git("add Cargo.toml Cargo.lock README.md LICENSE-* crates");
     git("commit -qm Snapshot");
-    // Cargo takes crates that it built from one URL as fresh at any commit, so each gets its own.
-    let snapshot = repository.with_file_name(format!("{}.git", git("rev-parse HEAD").trim()));
-    let _ = fs::remove_dir_all(&snapshot);
-    fs::rename(&repository, &snapshot).unwrap();
+    // Cargo takes a crate that it once built from git as fresh at any commit. A profile that follows
+    // the commit, on the two crates that all others depend on, has them all built again.
+    let units = 256 + u32::from_str_radix(&git("rev-parse HEAD")[..6], 16).unwrap();
+    let renewed = ["core", "sys"]
+        .map(|name| format!("--config=profile.dev.package.hustings-{name}.codegen-units={units}"));
     let folder = tempdir().unwrap();
-    let url = format!("file://{}", snapshot.display());
+    let url = format!("file://{}", repository.display());
     let unoptimised = ["core", "sim"]
         .map(|name| format!("--config=profile.dev.package.hustings-{name}.opt-level=0"));
-    output(cargo(&folder).args(unoptimised).args([
+    output(cargo(&folder).args(unoptimised).args(renewed).args([
         "install",
         "--git",
         &url,
