@@ -24,5 +24,6 @@ mod wait;
 mod will;
 
 pub use keeper::main;
-pub use node::{Launch, News, StartError, WITHHELD, Warden};
+pub use node::{News, StartError, WITHHELD, Warden};
 pub use plan::{Fence, FenceAction, FloatingIp, Hooks, Plan, PlanError, Watchdog, check_command};
+pub use will::Errand;

@@ -19,11 +19,7 @@ pub const LONGEST_MESSAGE: usize = 132 << 10;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToWarden {
     /// The first message, and every reload.
-    Plan {
-        plan: Box<Plan>,
-        /// The arguments with which this program runs a will's errand.
-        errand: Vec<String>,
-    },
+    Plan(Box<Plan>),
     Order(Order),
     Will(Will),
     /// Stop the duties, if any, and exit.

@@ -33,8 +33,8 @@ fn message() -> impl Strategy<Value = ToWarden> {
         (vec(any::<Vec<u8>>(), 0..4), vec(any::<String>(), 0..4)).prop_map(|(job, words)| {
             let mut plan = Plan::new(MemberId(1), "lock".into());
             plan.job = Some(job.into_iter().map(OsStringExt::from_vec).collect());
-            plan.hooks.demote = Some(words.clone());
-            ToWarden::Plan { plan: Box::new(plan), errand: words }
+            plan.hooks.demote = Some(words);
+            ToWarden::Plan(Box::new(plan))
         });
     prop_oneof![order, will, plan, Just(ToWarden::Quit)]
 }

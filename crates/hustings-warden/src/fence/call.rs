@@ -1,19 +1,19 @@
 //! One request to a fence agent.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 
 use hustings_core::{Instant, ProcessEnd, Term};
-use rustix::fs::{OFlags, fcntl_setfl};
+use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use rustix::pipe::{PipeFlags, pipe_with};
 
 use super::input::{Input, required_plug};
 use crate::Fence;
 use crate::tree::{Kind, Nursery, Recipe, Streams, Tree};
 use crate::wait::{AT_ONCE, Interest, now};
-use crate::will::in_memory;
 
 /// Of an agent's output, the last lines are kept: between half of this and all of it.
 const MOST_OUTPUT: usize = 256 << 10;
@@ -145,4 +145,12 @@ impl Run {
         }
         self.tree.gone().cloned()
     }
+}
+
+/// A standard input that needs no writer, and that no disk or command line ever shows.
+fn in_memory(text: &str) -> io::Result<OwnedFd> {
+    let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC)?);
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file.into())
 }

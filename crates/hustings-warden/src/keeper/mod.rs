@@ -22,7 +22,7 @@ use crate::fence::Fencing;
 use crate::node::DESCRIPTORS_VARIABLE;
 use crate::slate::Slate;
 use crate::wait::{Interest, Sleeper, now};
-use crate::will::Executor;
+use crate::will::{Errand, Executor};
 use duties::Duties;
 use lifeline::Lifeline;
 
@@ -34,7 +34,7 @@ const WORKING: Duration = Duration::from_millis(200);
 
 /// The whole life of the warden's process. Call it before any thread is started.
 #[must_use]
-pub fn main() -> ExitCode {
+pub fn main(errand: Errand) -> ExitCode {
     block_signals();
     let Ok([channel, page]) = inherited(DESCRIPTORS_VARIABLE) else {
         eprintln!("error: the warden is started by `hustings run`, not by hand");
@@ -45,7 +45,7 @@ pub fn main() -> ExitCode {
     // A warden that was stopped when its node died would otherwise hold the lock for ever.
     let _ = set_parent_process_death_signal(Some(Signal::CONT));
     let channel = Channel::new(channel, LONGEST_MESSAGE);
-    match Slate::open(page).and_then(|slate| Keeper::new(channel, slate)?.run()) {
+    match Slate::open(page).and_then(|slate| Keeper::new(channel, slate, errand)?.run()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: the warden cannot work: {error}");
@@ -64,14 +64,13 @@ struct Keeper {
 }
 
 impl Keeper {
-    fn new(mut channel: Channel, slate: Slate) -> io::Result<Self> {
+    fn new(mut channel: Channel, slate: Slate, errand: Errand) -> io::Result<Self> {
         // The node sends the plan before it starts this process.
-        let Ok(Some(ToWarden::Plan { plan, errand })) = channel.receive() else {
+        let Ok(Some(ToWarden::Plan(plan))) = channel.receive() else {
             return Err(io::Error::other("it was sent no plan"));
         };
-        let (mut fencing, mut executor) = (Fencing::default(), Executor::new());
+        let (mut fencing, executor) = (Fencing::default(), Executor::new(errand));
         fencing.set(&plan);
-        executor.errand = errand;
         let duties = Duties::new(*plan, slate.clone())?;
         let lifeline = Lifeline::watch(slate, duties.job.trigger())?;
         Ok(Self { channel, lifeline, node_is_dead: false, duties, fencing, executor })
@@ -137,7 +136,7 @@ impl Keeper {
 
     fn obey(&mut self, message: ToWarden) {
         match message {
-            ToWarden::Plan { plan, .. } => {
+            ToWarden::Plan(plan) => {
                 self.fencing.set(&plan);
                 self.duties.reload(*plan);
             }

@@ -1,33 +1,25 @@
 //! The node's side: passes orders and news, and replaces a warden that dies or freezes.
 
 mod process;
+mod starter;
 mod supervise;
 
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::mpsc;
 
 use hustings_core::{DutyEvent, Instant, Order, Report, Term, Will};
 use serde::{Deserialize, Serialize};
 
-pub use process::{DESCRIPTORS_VARIABLE, WITHHELD, this_program};
+pub use process::{DESCRIPTORS_VARIABLE, WITHHELD};
 
 use crate::channel::ToWarden;
 use crate::slate::Slate;
 use crate::vigil::Vigil;
-use crate::wait::{AT_ONCE, now};
+use crate::wait::{AT_ONCE, NEVER};
 use crate::{Plan, PlanError};
-use process::{Process, Reaper, hold_lifeline};
-
-/// The arguments that make this same program call [`main`](crate::main), or run a will's errand.
-#[derive(Clone, Debug)]
-pub struct Launch {
-    /// For the warden.
-    pub warden: Vec<String>,
-    /// For a process that reads [`Will::errand`] from its standard input.
-    pub errand: Vec<String>,
-}
+use process::{Process, Reaper};
+use starter::Starter;
 
 /// What the warden has to say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,9 +47,9 @@ pub enum StartError {
 #[derive(Debug)]
 pub struct Warden {
     plan: Plan,
-    launch: Launch,
     slate: Slate,
     process: Option<Process>,
+    starter: Starter,
     reaper: Reaper,
     start_at: Instant,
     vigil: Vigil,
@@ -65,7 +57,6 @@ pub struct Warden {
     owed: Option<Owed>,
     quitting: bool,
     news: VecDeque<News>,
-    _lifeline: mpsc::Sender<()>,
 }
 
 /// What the protocol was last told of the duties.
@@ -85,20 +76,21 @@ struct Owed {
 
 impl Warden {
     /// Checks the plan and starts the warden, whose first report says whether duties could start.
+    /// `arguments` make this same program call [`main`](crate::main).
     ///
     /// # Errors
     /// If the plan cannot be carried out here, or no process can be started.
-    pub fn spawn(plan: Plan, launch: Launch) -> Result<Self, StartError> {
+    pub fn spawn(plan: Plan, arguments: Vec<String>) -> Result<Self, StartError> {
         plan.check()?;
         plan.check_privileges()?;
         hustings_sys::process::check_procfs()?;
         let slate = Slate::new()?;
-        let mut warden = Self {
-            _lifeline: hold_lifeline(slate.clone())?,
+        Ok(Self {
+            // The lifeline is held before the warden looks at it.
+            starter: Starter::new(arguments.clone(), slate.clone())?,
+            process: Some(Process::spawn(&plan, &arguments, &slate)?),
             plan,
-            launch,
             slate,
-            process: None,
             reaper: Reaper::default(),
             start_at: AT_ONCE,
             vigil: Vigil::default(),
@@ -106,9 +98,7 @@ impl Warden {
             owed: None,
             quitting: false,
             news: VecDeque::new(),
-        };
-        warden.start(now())?;
-        Ok(warden)
+        })
     }
 
     /// Passes an order on. A renewal costs no system call.
@@ -147,14 +137,13 @@ impl Warden {
     /// hooks and watchdog that it started with. The lock file never changes.
     pub fn reload(&mut self, plan: Plan) {
         self.plan = Plan { lock_file: self.plan.lock_file.clone(), ..plan };
-        let (plan, errand) = (Box::new(self.plan.clone()), self.launch.errand.clone());
-        self.send(&ToWarden::Plan { plan, errand });
+        self.send(&ToWarden::Plan(Box::new(self.plan.clone())));
     }
 
     /// Call [`Self::poll`] when one of these is readable. They change when a warden is replaced.
     #[must_use]
     pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        self.process.iter().map(|process| process.channel.as_fd()).collect()
+        vec![self.process.as_ref().map_or(self.starter.as_fd(), |process| process.channel.as_fd())]
     }
 
     /// Call [`Self::poll`] at this instant too.
@@ -162,6 +151,7 @@ impl Warden {
     pub fn next_wake(&self) -> Option<Instant> {
         let wake = match self.process {
             _ if !self.news.is_empty() => AT_ONCE,
+            None if self.starter.is_busy() => NEVER,
             None => self.start_at,
             Some(_) => self.vigil.look_at(&self.slate, self.is_on_duty()),
         };
@@ -179,3 +169,6 @@ impl Warden {
         self.news.pop_front()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,19 +3,19 @@
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::mpsc;
 use std::time::Duration;
-use std::{env, io, thread};
+use std::{env, io};
 
 use hustings_core::Instant;
 use hustings_sys::process::{Descendants, detach, socket_pair};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
 
-use super::Launch;
 use crate::Plan;
 use crate::channel::{Channel, LONGEST_MESSAGE, ToWarden};
 use crate::slate::Slate;
+use crate::wait::now;
 
+const TIME_TO_START: Duration = Duration::from_secs(2);
 const REAP_AGAIN: Duration = Duration::from_millis(100);
 
 /// Names the warden's end of the channel, and the slate.
@@ -24,16 +24,6 @@ pub const DESCRIPTORS_VARIABLE: &str = "HUSTINGS_WARDEN";
 pub const WITHHELD: [&str; 5] =
     ["HUSTINGS_KEY", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", DESCRIPTORS_VARIABLE];
 
-/// The program that runs now, even if an upgrade has replaced its file.
-pub fn this_program(arguments: &[String]) -> Command {
-    let mut command = Command::new("/proc/self/exe");
-    command.arg0(env::args_os().next().unwrap_or_default()).args(arguments);
-    for name in WITHHELD {
-        command.env_remove(name);
-    }
-    command
-}
-
 #[derive(Debug)]
 pub struct Process {
     pub id: Pid,
@@ -41,15 +31,22 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(plan: &Plan, launch: &Launch, slate: &Slate) -> io::Result<Self> {
+    /// Blocks until the program runs.
+    pub fn spawn(plan: &Plan, arguments: &[String], slate: &Slate) -> io::Result<Self> {
         let (near, far) = socket_pair()?;
         let channel = Channel::new(near, LONGEST_MESSAGE);
-        let (plan, errand) = (Box::new(plan.clone()), launch.errand.clone());
-        channel.send(&ToWarden::Plan { plan, errand })?;
-        let mut command = this_program(&launch.warden);
+        channel.send(&ToWarden::Plan(Box::new(plan.clone())))?;
+        // The program that runs now, even if an upgrade has replaced its file.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0(env::args_os().next().unwrap_or_default()).args(arguments);
+        for name in WITHHELD {
+            command.env_remove(name);
+        }
         let page = slate.page().as_fd().try_clone_to_owned()?;
         detach(&mut command, DESCRIPTORS_VARIABLE, vec![far, page]);
-        Ok(Self { id: Pid::from_child(&command.spawn()?), channel })
+        let id = Pid::from_child(&command.spawn()?);
+        slate.set_due(now() + TIME_TO_START);
+        Ok(Self { id, channel })
     }
 
     /// The signal comes before the channel closes, which the warden would take for the node's death.
@@ -81,20 +78,4 @@ impl Reaper {
         self.orphans.retain(lives);
         self.due = (!self.wardens.is_empty()).then(|| now + REAP_AGAIN);
     }
-}
-
-/// Has a thread hold the lifeline until the sender is dropped, so that only the death of the whole
-/// process cuts it.
-pub fn hold_lifeline(slate: Slate) -> io::Result<mpsc::Sender<()>> {
-    let (release, released) = mpsc::channel();
-    let (held, is_held) = mpsc::channel::<()>();
-    thread::Builder::new().name("lifeline".to_owned()).stack_size(64 << 10).spawn(move || {
-        // A killed thread must get the processor to die.
-        let _ = hustings_sys::make_prompt();
-        let _lifeline = slate.page().hold_lifeline();
-        drop(held);
-        let _ = released.recv();
-    })?;
-    let _ = is_held.recv();
-    Ok(release)
 }

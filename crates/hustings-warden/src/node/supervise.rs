@@ -14,19 +14,25 @@ use crate::channel::{ToNode, ToWarden};
 use crate::vigil::{PATIENCE, Vigil};
 use crate::wait::{Interest, Sleeper, now};
 
-const TIME_TO_START: Duration = Duration::from_secs(2);
 const BETWEEN_STARTS: Duration = Duration::from_millis(200);
 /// Wardens that hang in the kernel cannot be killed. No more are started beside this many.
 const MOST_UNDEAD: usize = 4;
 
 impl Warden {
-    pub(super) fn start(&mut self, now: Instant) -> io::Result<()> {
-        self.start_at = now + BETWEEN_STARTS;
-        if self.reaper.wardens.len() >= MOST_UNDEAD {
-            return Err(io::Error::other("earlier ones hang in the kernel"));
+    /// Takes the next step toward a new warden.
+    fn replace(&mut self, now: Instant) -> io::Result<()> {
+        if let Some((process, plan)) = self.starter.finish().transpose()? {
+            self.process = Some(process);
+            if plan != self.plan {
+                self.reload(self.plan.clone());
+            }
+        } else if now >= self.start_at && !self.quitting && !self.starter.is_busy() {
+            if self.reaper.wardens.len() >= MOST_UNDEAD {
+                return Err(io::Error::other("earlier ones hang in the kernel"));
+            }
+            self.start_at = now + BETWEEN_STARTS;
+            self.starter.begin(self.plan.clone());
         }
-        self.slate.set_due(now + TIME_TO_START);
-        self.process = Some(Process::spawn(&self.plan, &self.launch, &self.slate)?);
         Ok(())
     }
 
@@ -112,10 +118,7 @@ impl Warden {
             if self.vigil.finds_frozen(&self.slate, self.is_on_duty(), now) {
                 self.lose("froze, and was killed");
             }
-        } else if now >= self.start_at
-            && !self.quitting
-            && let Err(error) = self.start(now)
-        {
+        } else if let Err(error) = self.replace(now) {
             self.start_at = now + PATIENCE;
             self.lose(&format!("cannot be started ({error})"));
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hustings_core::{Cause, Deadline, DutyEvent, Instant, MemberId, Order, Report, Term};
-use hustings_warden::{Launch, News, Plan, Warden};
+use hustings_warden::{News, Plan, Warden};
 use tempfile::TempDir;
 use testkit::{Pid, holds_for, wait_for};
 
@@ -83,9 +83,9 @@ pub struct Rig {
 
 impl Rig {
     pub fn spawn(plan: Plan) -> Self {
-        let warden = ["--exact", "warden", "--test-threads=1", "--nocapture", "--quiet"];
-        let launch = Launch { warden: warden.map(String::from).into(), errand: Vec::new() };
-        Self { warden: Warden::spawn(plan, launch).unwrap(), events: Vec::new(), job_status: None }
+        let arguments = ["--exact", "warden", "--test-threads=1", "--nocapture", "--quiet"];
+        let warden = Warden::spawn(plan, arguments.map(String::from).into()).unwrap();
+        Self { warden, events: Vec::new(), job_status: None }
     }
 
     pub fn ready(plan: Plan) -> Self {

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use testkit::{Cluster, Job, Part, Pid, Run, Signal, has_hosts, has_root, has_tools, now, require};
 use testkit::{run, wait_for, wait_until};
 
-use super::{BINARY, LEASE, read, settle};
+use super::{BINARY, LEASE, read, settle, shim, write};
 
 /// The hardest to stop: its children leave its session, and all ignore SIGTERM.
 fn unruly() -> Job {
@@ -290,4 +290,28 @@ fn a_node_that_is_the_first_process_of_a_container_reaps_what_a_lost_warden_leav
             node.list("task").into_iter().map(|id| node.proc(&format!("task/{id}/children")));
         lists.collect::<String>().split_whitespace().count() == 1
     });
+}
+
+#[test]
+fn a_warden_that_is_slow_to_start_holds_up_no_vote_and_misses_no_reload() {
+    const SLOW_EXEC: &str = r#"
+        #include <stdlib.h>
+        #include <unistd.h>
+        int execvp(const char *path, char *const arguments[]) {
+            while (access(getenv("STALL"), F_OK) == 0) usleep(10000);
+            return execv(path, arguments);
+        }"#;
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let (library, stall) = (shim(&cluster, SLOW_EXEC), cluster.dir().join("stall"));
+    let job = settle(cluster.env(1, "LD_PRELOAD", &library).env(1, "STALL", &stall));
+    cluster.stop(2);
+    write(&cluster, "stall", "");
+    cluster.signal(1, Part::Warden, Signal::KILL);
+    cluster.assert_job_stays(&job, LEASE * 3);
+
+    cluster.set("[hooks]\ndemote = 'echo ran > {dir}/demote'").reload(1);
+    cluster.wait_for_log(1, "reloaded");
+    assert_eq!(read(&cluster, "demote"), "");
+    fs::remove_file(stall).unwrap();
+    wait_until("the new warden has the new plan", || read(&cluster, "demote") == "ran\n");
 }

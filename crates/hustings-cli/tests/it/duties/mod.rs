@@ -8,8 +8,10 @@ mod postgres;
 mod watchdog;
 
 use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
-use testkit::Cluster;
+use testkit::{Cluster, run};
 
 use crate::cluster::{BINARY, LEASE, settle};
 
@@ -20,4 +22,13 @@ fn read(cluster: &Cluster, name: &str) -> String {
 
 fn write(cluster: &Cluster, name: &str, text: &str) {
     fs::write(cluster.dir().join(name), text).unwrap();
+}
+
+/// Compiles a library for `LD_PRELOAD`.
+fn shim(cluster: &Cluster, source: &str) -> PathBuf {
+    let library = cluster.dir().join("shim.so");
+    let mut compile = Command::new("cc");
+    compile.args(["-Wall", "-Werror", "-shared", "-fPIC", "-xc", "-", "-o"]).arg(&library);
+    run(&mut compile, source).assert_success();
+    library
 }

@@ -9,16 +9,13 @@ use testkit::{
 use testkit::{run, wait_for, wait_until};
 
 use super::job::unprivileged;
-use super::{BINARY, LEASE, read, settle, write};
+use super::{BINARY, LEASE, read, settle, shim, write};
 
 /// What the stand-in makes of the 1 s that it is asked for.
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 fn with_watchdog(mut cluster: Cluster) -> Cluster {
-    let shim = cluster.dir().join("watchdog.so");
-    let mut compile = Command::new("cc");
-    compile.args(["-Wall", "-Werror", "-shared", "-fPIC", "-xc", "-", "-o"]).arg(&shim);
-    run(&mut compile, include_str!("watchdog.c")).assert_success();
+    let shim = shim(&cluster, include_str!("watchdog.c"));
     for id in cluster.ids() {
         write(&cluster, &format!("dog{id}"), "");
         let device = cluster.dir().join(format!("dog{id}"));
