@@ -72,13 +72,16 @@ impl Call {
     ) -> Option<Result<(), String>> {
         let end = self.run.finish(nursery, now)?;
         if !self.asking {
+            if end.is_success() {
+                return Some(Ok(()));
+            }
+            // The cause may be a plug that it lacks, if its metadata could not be had.
+            if now < self.until && plugs.get(&self.fence.agent) == Some(&None) {
+                plugs.remove(&self.fence.agent);
+            }
             let excerpt = self.input.excerpt(&self.run.output);
             let colon = if excerpt.is_empty() { "" } else { ": " };
-            return Some(if end.is_success() {
-                Ok(())
-            } else {
-                Err(format!("{end}{colon}{excerpt}"))
-            });
+            return Some(Err(format!("{end}{colon}{excerpt}")));
         }
         if now >= self.until {
             return Some(Err(ProcessEnd::Cancelled.to_string()));

@@ -24,8 +24,14 @@ pub struct Input {
 impl Input {
     /// The error never holds a value.
     pub fn read(fence: &Fence) -> Result<Self, String> {
-        let mut input = Self { lines: String::new(), secrets: Vec::new(), names_plug: false };
-        input.add("nodename", &fence.host, false)?;
+        let names = fence.options.iter().map(|(name, _)| name);
+        let mut names = names.chain(fence.secret_files.iter().map(|(name, _)| name));
+        let names_plug = names.any(|name| name == "plug" || name == "port");
+        let mut input = Self { lines: String::new(), secrets: Vec::new(), names_plug };
+        // Some agents let `nodename` overrule the plug, or take it for the hypervisor's name.
+        if !names_plug {
+            input.add("nodename", &fence.host, false)?;
+        }
         for (name, value) in &fence.options {
             let lower = name.to_lowercase();
             input.add(name, value, SECRET_WORDS.iter().any(|word| lower.contains(word)))?;
@@ -57,7 +63,6 @@ impl Input {
         let altered = value.trim() != value || value.starts_with('"') && value.ends_with('"');
         let quote = if altered { "\"" } else { "" };
         let _ = writeln!(self.lines, "{name}={quote}{value}{quote}");
-        self.names_plug |= matches!(name, "plug" | "port");
         if secret && !value.trim().is_empty() {
             self.secrets.push(value.trim().to_owned());
         }

@@ -3,6 +3,7 @@
 mod check;
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -54,7 +55,7 @@ impl Plan {
 }
 
 /// A way to power one member off.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fence {
     /// The target.
     pub member: MemberId,
@@ -74,6 +75,14 @@ pub struct Fence {
     pub retries: u32,
     /// How often to check that the device answers.
     pub monitor: Option<Duration>,
+}
+
+/// The options may hold passwords.
+impl fmt::Debug for Fence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fence = f.debug_struct("Fence");
+        fence.field("member", &self.member).field("agent", &self.agent).finish_non_exhaustive()
+    }
 }
 
 /// A Linux watchdog device.

@@ -45,7 +45,7 @@ fn a_shot_names_its_action_and_is_fired_once() {
     rig.expect(&OFF);
     shoot(&mut rig, LONG);
     rig.expect_silence();
-    assert_eq!(folder.read("input"), "action=off\nnodename=two.example\nplug=4\n");
+    assert_eq!(folder.read("input"), "action=off\nplug=4\n");
     assert_eq!(folder.read("log"), "pdu\n");
 }
 
@@ -56,6 +56,15 @@ fn an_agent_that_needs_a_plug_is_given_the_host() {
     let fence = Fence { options: Vec::new(), ..device(&folder, "virsh", metadata) };
     shooting(&folder, vec![fence]).expect(&OFF);
     assert_eq!(folder.read("input"), "action=off\nplug=two.example\nnodename=two.example\n");
+}
+
+#[test]
+fn an_agent_that_once_failed_to_give_its_metadata_is_asked_again() {
+    let folder = Folder::new();
+    let script = r#"[ -e mended ] || { touch mended; exit 1; }
+        echo '<parameter name="plug" required="1">'; grep -q 'metadata\|plug=' input"#;
+    let fence = Fence { options: Vec::new(), retries: 1, ..device(&folder, "virsh", script) };
+    shooting(&folder, vec![fence]).expect(&OFF);
 }
 
 #[test]
@@ -119,6 +128,7 @@ fn passwords_reach_the_agent_and_no_event() {
     fence
         .secret_files
         .push(("login".into(), folder.write("secret", "\u{feff}\"filed secret\"\r\n")));
+    assert!(!format!("{fence:?}").contains("inline-secret"));
     let mut rig = shooting(&folder, vec![fence]);
     rig.expect(&MISSED);
     assert!(folder.read("input").ends_with("=inline-secret\nlogin=\"\"filed secret\"\"\n"));
