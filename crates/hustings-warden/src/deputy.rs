@@ -70,6 +70,11 @@ impl Deputy {
         Ok(())
     }
 
+    /// Whether something has killed it.
+    pub fn is_lost(&self, nursery: &Nursery) -> bool {
+        self.fork.as_ref().is_some_and(|(fork, ..)| !nursery.has(*fork))
+    }
+
     /// Has it look at the slate, which it ignores while there is no leadership.
     pub fn alert(&self) {
         if let Some((_, line, _)) = &self.fork {

@@ -13,8 +13,6 @@ use crate::FloatingIp;
 use crate::keeper::Outbox;
 use crate::wait::{AT_ONCE, Interest};
 
-/// The kernel drops an address that is not refreshed, in case every process here is killed.
-const LIFETIME_SECONDS: u32 = 2;
 /// A refresh also restores what something else has removed.
 const REFRESH: Duration = Duration::from_millis(500);
 /// The pauses between announcements. The last one repeats.
@@ -68,14 +66,14 @@ impl Addresses {
     }
 
     /// Adds, refreshes and announces the addresses that are held, as far as that is due.
-    pub fn keep(&mut self, now: Instant, out: &mut Outbox) -> Result<(), String> {
+    pub fn keep(&mut self, now: Instant, stop_at: Instant, out: &mut Outbox) -> Result<(), String> {
         if self.wanted.is_empty() && self.placed.is_empty() {
             return Ok(());
         }
         let Some(mut holding) = self.holding.take() else { return Ok(()) };
         if now >= holding.refresh_at {
             let links = self.usable_links()?;
-            if self.refresh(&links, out)? || links != holding.links {
+            if self.refresh(&links, lifetime(stop_at.since(now)), out)? || links != holding.links {
                 (holding.announce_at, holding.announcements) = (AT_ONCE, 0);
             }
             (holding.links, holding.refresh_at) = (links, now + REFRESH);
@@ -91,7 +89,7 @@ impl Addresses {
     }
 
     /// Returns whether any address was missing.
-    fn refresh(&mut self, links: &Links, out: &mut Outbox) -> Result<bool, String> {
+    fn refresh(&mut self, links: &Links, lifetime: u32, out: &mut Outbox) -> Result<bool, String> {
         let unwanted: Vec<_> = self.all().split_off(self.wanted.len());
         self.take_off(&unwanted, out)?;
         let netlink = open(&mut self.netlink)?;
@@ -111,9 +109,9 @@ impl Addresses {
                 self.placed.retain(|(placed, _)| placed != ip);
                 self.placed.push((ip.clone(), address));
             }
-            netlink.put(address, LIFETIME_SECONDS, !present.iter().any(routed)).map_err(
-                |error| format!("{} cannot be added to {}: {error}", ip.address, ip.interface),
-            )?;
+            netlink.put(address, lifetime, !present.iter().any(routed)).map_err(|error| {
+                format!("{} cannot be added to {}: {error}", ip.address, ip.interface)
+            })?;
             if absent {
                 let (address, interface) = (ip.address, ip.interface.clone());
                 out.event(DutyEvent::AddressAdded { address, interface, restored });
@@ -216,6 +214,12 @@ impl Addresses {
             interest.at(holding.refresh_at.min(holding.announce_at));
         }
     }
+}
+
+/// The seconds after which the kernel drops an address that is not refreshed, in case every process
+/// here is killed. One is the least that it takes; a longer lease allows for longer stalls.
+fn lifetime(lease_left: Duration) -> u32 {
+    if lease_left <= Duration::from_secs(1) { 1 } else { 2 }
 }
 
 fn open(netlink: &mut Option<Netlink>) -> Result<&mut Netlink, String> {

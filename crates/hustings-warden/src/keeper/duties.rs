@@ -76,17 +76,28 @@ impl Duties {
     pub fn reload(&mut self, plan: Plan) {
         self.addresses.set(&plan.floating_ips);
         self.plan.drain = plan.drain;
+        // The service of a new hook may be in any state, so the member begins afresh with it.
+        let (hooks, new) = (&mut self.plan.hooks, &plan.hooks);
+        let gains_promote = hooks.promote.is_none() && new.promote.is_some();
+        let gains_demote = hooks.demote.is_none() && new.demote.is_some();
+        if gains_demote {
+            (hooks.demote, hooks.demote_timeout) = (new.demote.clone(), new.demote_timeout);
+        }
         self.next_plan = Some(plan);
         match &mut self.phase {
+            Phase::Idle { .. } if gains_demote => {
+                self.fitness.tell(Report::Unfit { idle: true }, &mut self.out);
+                self.phase = Phase::Ending(Ending::at_start());
+            }
             Phase::Idle { review_at } => {
                 *review_at = AT_ONCE;
                 self.adopt_plan();
             }
-            Phase::Leading(_) => {
-                if let Err(reason) = self.appoint_deputy() {
-                    self.fail(reason);
-                }
-            }
+            Phase::Leading(_) => match self.appoint_deputy() {
+                Err(reason) => self.fail(reason),
+                Ok(()) if gains_promote || gains_demote => self.yield_for(Cause::Retired),
+                Ok(()) => {}
+            },
             Phase::Waiting(_) | Phase::Ending(_) => {}
         }
     }
@@ -112,7 +123,7 @@ impl Duties {
         self.appoint_deputy()?;
         self.watchdog.arm(&mut self.out)?;
         self.addresses.hold();
-        self.addresses.keep(now(), &mut self.out)?;
+        self.keep_addresses()?;
         match Hook::start(&mut self.nursery, &self.plan, term, Reason::Elected, &mut self.out) {
             None => self.start_job(term),
             promote => {
@@ -120,6 +131,10 @@ impl Duties {
                 Ok(())
             }
         }
+    }
+
+    pub fn keep_addresses(&mut self) -> Result<(), String> {
+        self.addresses.keep(now(), self.nursery.slate.deadline().stop_at, &mut self.out)
     }
 
     fn start_job(&mut self, term: Term) -> Result<(), String> {
@@ -219,7 +234,10 @@ impl Duties {
             (_, Some(ProcessEnd::OutOfTime)) => self.yield_for(Cause::LeaseLost),
             (_, Some(&ProcessEnd::Status(status))) => self.job_exited(status),
             (_, Some(&ProcessEnd::Signal(signal))) => self.job_exited(128 + signal),
-            (None, None) => self.addresses.keep(now, &mut self.out)?,
+            (None, None) => self.keep_addresses()?,
+        }
+        if self.deputy.is_lost(&self.nursery) {
+            self.appoint_deputy()?;
         }
         Ok(())
     }

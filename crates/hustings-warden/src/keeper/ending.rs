@@ -184,9 +184,7 @@ impl Duties {
     }
 
     fn release_addresses(&mut self, ending: &mut Ending, drained: bool) {
-        if ending.addresses == Progress::Deferred
-            && (drained || self.addresses.keep(now(), &mut self.out).is_err())
-        {
+        if ending.addresses == Progress::Deferred && (drained || self.keep_addresses().is_err()) {
             ending.addresses = Progress::Due;
         }
         if ending.addresses == Progress::Due {

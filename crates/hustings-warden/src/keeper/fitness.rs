@@ -107,10 +107,9 @@ impl Duties {
         if (&plan.job, plan.grace) != (&self.plan.job, self.plan.grace) {
             self.job.unprime();
         }
-        let may_grow =
-            hook_overrun(&plan) > hook_overrun(&self.plan) || plan.watchdog != self.plan.watchdog;
-        if let (true, Phase::Idle { review_at }) = (may_grow, &mut self.phase)
-            && self.fitness.is_ready()
+        if let Phase::Idle { review_at } = &mut self.phase
+            && let Some(Report::Ready { overrun }) = self.fitness.told
+            && (hook_overrun(&plan) > overrun || plan.watchdog != self.plan.watchdog)
         {
             self.fitness.tell(Report::Unfit { idle: true }, &mut self.out);
             *review_at = now() + CROSSING;

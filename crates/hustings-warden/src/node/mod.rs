@@ -134,7 +134,8 @@ impl Warden {
     /// Changes the plan, which should have passed [`Plan::check`] and [`Plan::check_privileges`].
     ///
     /// Addresses, fence devices and `drain` change at once. A running leadership keeps the job,
-    /// hooks and watchdog that it started with. The lock file never changes.
+    /// hooks and watchdog that it started with, but ends if a hook is added. The lock file never
+    /// changes.
     pub fn reload(&mut self, plan: Plan) {
         self.plan = Plan { lock_file: self.plan.lock_file.clone(), ..plan };
         self.send(&ToWarden::Plan(Box::new(self.plan.clone())));

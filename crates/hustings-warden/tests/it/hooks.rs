@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hustings_core::{Cause, Order, Report};
 use hustings_warden::Plan;
-use testkit::{Signal, wait_until};
+use testkit::{Signal, wait_for, wait_until};
 
 use crate::rig::{Folder, GONE, LONG, MOMENT, Rig, TERM, deadline, parent};
 
@@ -107,6 +107,30 @@ fn a_leadership_ends_with_the_hooks_that_it_began_with() {
 }
 
 #[test]
+fn a_follower_that_gains_a_demote_hook_runs_it_before_it_stands() {
+    let folder = Folder::new();
+    let mut rig = Rig::ready(folder.plan());
+    let next = plan(&folder, NOTE, NOTE);
+    rig.warden.reload(next.clone());
+    rig.expect(&Report::Unfit { idle: true });
+    assert!(rig.expect_ready() >= next.hooks.demote_timeout);
+    assert_eq!(folder.read("log"), "1 0 startup\n");
+}
+
+#[test]
+fn a_leader_that_gains_hooks_demotes_and_must_be_elected_again() {
+    let folder = Folder::new();
+    let mut rig = Rig::leading(folder.plan());
+    let next = plan(&folder, NOTE, NOTE);
+    rig.warden.reload(next.clone());
+    rig.expect_stopping(Cause::Retired);
+    rig.expect(&GONE);
+    assert_eq!(folder.read("log"), "1 7 retired\n");
+    rig.expect(&Report::Unfit { idle: true });
+    assert!(rig.expect_ready() >= next.hooks.demote_timeout);
+}
+
+#[test]
 fn a_service_that_promote_starts_is_left_for_demote_to_stop() {
     let folder = Folder::new();
     let mut rig = Rig::leading(plan(&folder, "sleep 600 & echo $! > service", "true"));
@@ -137,4 +161,18 @@ fn the_deputy_demotes_for_a_dead_warden_with_no_help_from_the_node() {
     wait_until("demote runs", || folder.read("log") == "1 0 startup\njob\n1 7 warden_lost\n");
     rig.expect_stopping(Cause::WardenLost);
     rig.expect(&GONE);
+}
+
+#[test]
+fn a_deputy_that_is_killed_is_replaced_while_the_leadership_lasts() {
+    let folder = Folder::new();
+    let mut rig = Rig::leading(plan(&folder, "true", NOTE));
+    let warden = parent(&parent(&folder.wait_for_pid("pid")));
+    let deputy = || warden.children().into_iter().find(|child| child.name() == "duty-deputy");
+    let first = wait_for("a deputy", deputy);
+    first.signal(Signal::KILL);
+    wait_until("another", || deputy().is_some_and(|next| next.number() != first.number()));
+    rig.expect_silence();
+    warden.signal(Signal::KILL);
+    wait_until("demote runs", || folder.read("log").ends_with("1 7 warden_lost\n"));
 }

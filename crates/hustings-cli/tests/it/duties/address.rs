@@ -125,7 +125,7 @@ fn the_kernel_drops_the_addresses_when_every_process_is_killed() {
     let site = Site::started();
     for address in [V4, V6] {
         let line = site.line(3, address).unwrap();
-        assert!(["valid_lft 2sec", "valid_lft 1sec"].iter().any(|life| line.contains(life)));
+        assert!(line.contains("valid_lft 1sec"), "{line}");
     }
     let mut ours = site.cluster.pids(3, Part::All);
     ours.retain(|process| process.name() != Job::NAME);
