@@ -1,20 +1,32 @@
-//! Asks the scheduler to wake a thread on time.
+//! Asks the kernel to wake a thread on time.
 
 use std::num::NonZeroU64;
+
+use rustix::mm::{MlockAllFlags, mlockall};
+
+const SHORT_SLICE_NANOS: u64 = 100_000;
 
 /// Has the calling thread run soon after it wakes, as far as this process is allowed.
 ///
 /// Returns whether it now has real-time priority. Threads and processes that it starts do not
-/// inherit that. Without the privilege it asks for short time slices, which Linux 6.12 and later
-/// reward with earlier wake-ups.
+/// inherit that. Without the privilege it is [`make_eager`].
 #[must_use = "without real-time priority, wake-ups under load are later"]
 pub fn make_prompt() -> bool {
+    make_eager();
+    schedule(libc::SCHED_FIFO, 1, 0)
+}
+
+/// Asks for exact timers and short time slices, which Linux 6.12 and later reward with earlier
+/// wake-ups. The calling thread gets no larger share of the processor.
+pub fn make_eager() {
     let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1));
-    if schedule(libc::SCHED_FIFO, 1, 0) {
-        return true;
-    }
-    schedule(libc::SCHED_OTHER, 0, 100_000);
-    false
+    schedule(libc::SCHED_OTHER, 0, SHORT_SLICE_NANOS);
+}
+
+/// Keeps in memory each page that this process has mapped, once it is used, so that acting on a
+/// deadline never waits for a disk. Without the privilege it does nothing. No child inherits it.
+pub fn lock_memory() {
+    let _ = mlockall(MlockAllFlags::CURRENT | MlockAllFlags::ONFAULT);
 }
 
 fn schedule(policy: libc::c_int, priority: u32, slice_nanos: u64) -> bool {

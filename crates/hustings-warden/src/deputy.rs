@@ -58,6 +58,7 @@ impl Deputy {
             drop(presence);
             set_title(c"duty-deputy");
             let _ = hustings_sys::make_prompt();
+            hustings_sys::lock_memory();
             let _ = stand_by(warden, far_line.as_fd(), &slate);
             wait_for_close(far_line.as_fd());
             if let Some(term) = slate.on_duty() {

@@ -26,7 +26,10 @@ const RETRY: Duration = Duration::from_secs(2);
 static LINK: LazyLock<Option<Handle>> = LazyLock::new(|| {
     let runtime = crate::runtime().ok()?;
     let handle = runtime.handle().clone();
-    let run = move || runtime.block_on(std::future::pending::<()>());
+    let run = move || {
+        hustings_sys::make_eager();
+        runtime.block_on(std::future::pending::<()>());
+    };
     std::thread::Builder::new().name("link".to_owned()).spawn(run).ok().map(|_| handle)
 });
 

@@ -55,6 +55,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let elector = planted(builder)?.keeper(keeper).start()?;
 
     let log = Log::start(options.log_format)?;
+    hustings_sys::lock_memory();
     let member = Arc::new(Member::new(elector.clone(), setup, options.lab.is_some())?);
     let journal = tokio::spawn(journal::keep(member.clone(), log));
     if let Some(switches) = options.lab {

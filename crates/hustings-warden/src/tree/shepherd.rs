@@ -63,6 +63,7 @@ pub fn run(brief: Brief, holdings: Holdings) {
     drop((gate, program));
     let _ = line.send(&Word::Primed(first.as_raw_pid()));
     let _ = hustings_sys::make_prompt();
+    hustings_sys::lock_memory();
     let mut shepherd = Shepherd {
         kind,
         slate,

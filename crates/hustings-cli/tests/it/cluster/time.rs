@@ -144,3 +144,20 @@ fn steps_of_a_wall_clock_change_nothing() {
         SystemTime::UNIX_EPOCH + Duration::from_micros(record["time_us"].as_u64().unwrap());
     assert!(logged.elapsed().unwrap() > Duration::from_hours(23), "the clock was never stepped");
 }
+
+#[test]
+fn what_keeps_the_deadline_is_locked_in_memory_and_prompt_and_the_job_is_neither() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    settle(&mut cluster);
+    let processes = cluster.pids(1, Part::All);
+    assert_eq!(processes.len(), 4);
+    for pid in processes {
+        // The 41st field of `stat` is the policy, and 1 is SCHED_FIFO.
+        let is_prompt =
+            |task: &String| pid.proc(&format!("task/{task}/stat")).split(' ').nth(40) == Some("1");
+        let ours = pid.name() != testkit::Job::NAME;
+        assert_eq!(pid.list("task").iter().any(is_prompt), ours, "{}", pid.name());
+        assert_eq!(pid.kib("status", "VmLck") > 0, ours, "{}", pid.name());
+    }
+}
