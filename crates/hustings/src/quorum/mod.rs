@@ -15,7 +15,7 @@ use hustings_core::{
     Boot, Health, HostEvent, Instant, MAX_PACKET, Node, Output, Planted, Report, Request, Settings,
     State, Term,
 };
-use post::Post;
+use post::{Outbox, Post};
 
 use crate::driver::{Engine, Outlet, Shared, Standing, Unsynced};
 use crate::link::{Links, Switchboard};
@@ -25,6 +25,10 @@ use crate::{Config, ConfigError, Error, Keys, Lab, Status, Tuning, now};
 
 /// The most packets that one turn takes from one queue, so that timers and other queues have theirs.
 const BUDGET: usize = 64;
+
+/// A member that has stopped says its last words again after this long, in case they were lost.
+/// Only then does it exit, which would take the processor from a successor on the same machine.
+const LINGER: Duration = Duration::from_millis(4);
 
 /// Runs a [`Node`] over links and a store.
 pub struct Quorum {
@@ -41,6 +45,8 @@ pub struct Quorum {
     unsynced: Unsynced,
     recovering: bool,
     stopping: bool,
+    /// Once the node has stopped: when to end, and what to send again first.
+    parting: Option<(Instant, Outbox)>,
 }
 
 fn boot(settings: Settings, store: &Store) -> Result<Node, Error> {
@@ -73,6 +79,7 @@ impl Quorum {
             unsynced: Unsynced::default(),
             recovering: false,
             stopping: false,
+            parting: None,
         })
     }
 
@@ -103,7 +110,7 @@ impl Quorum {
                 }
                 Output::Lead(leadership) => out.lead(leadership),
                 Output::Event { term, event } => out.event(term, event),
-                Output::Stopped => out.stop(),
+                Output::Stopped => self.parting = Some((now() + LINGER, self.post.outbox.clone())),
             }
         }
         self.post.flush(out);
@@ -175,7 +182,8 @@ impl Engine for Quorum {
     fn next_wake(&self) -> Option<Instant> {
         let node = self.node.as_ref().and_then(Node::poll_timeout);
         let unsynced = self.unsynced.next_wake();
-        [node, unsynced, self.post.links.sockets.next_wake()].into_iter().flatten().min()
+        let parting = self.parting.as_ref().map(|(at, _)| *at);
+        [node, unsynced, parting, self.post.links.sockets.next_wake()].into_iter().flatten().min()
     }
 
     fn turn(&mut self, out: &mut Outlet, readable: &[bool]) {
@@ -194,6 +202,11 @@ impl Engine for Quorum {
             }
         });
         self.hear_store(out);
+        if let Some((_, last_words)) = self.parting.take_if(|(at, _)| *at <= now()) {
+            self.post.outbox = last_words;
+            self.post.flush(out);
+            return out.stop();
+        }
         let news = self.post.links.tend(now(), self.lease());
         if news.iter().any(|event| matches!(event, HostEvent::Resolved { .. })) {
             self.renew_will(out);
@@ -215,6 +228,9 @@ impl Engine for Quorum {
     }
 
     fn handle_request(&mut self, out: &mut Outlet, request: Request, answer: Answer<()>) {
+        if self.parting.is_some() {
+            return answer.give(Err(Error::Stopped));
+        }
         let lasting = Unsynced::lasts(&request);
         if lasting && self.unsynced.is_full() {
             return answer.give(Err(Error::Busy));

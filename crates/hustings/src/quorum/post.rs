@@ -14,6 +14,9 @@ use crate::{Cut, Direction, Keys};
 /// The most copies by other links that a member is owed at once.
 const MAX_OWED: usize = 128;
 
+/// The messages of one drain, by receiver, in the order of each one's first.
+pub type Outbox = Vec<(MemberId, Vec<Message>)>;
+
 pub struct Post {
     id: MemberId,
     keys: Keys,
@@ -21,8 +24,7 @@ pub struct Post {
     pub links: Links,
     pub cut: Cut,
     pub drops: Drops,
-    /// The messages of one drain, by receiver, in the order of each one's first.
-    outbox: Vec<(MemberId, Vec<Message>)>,
+    pub outbox: Outbox,
     /// Copies of taken packets that may still come by another link, and so are no replays.
     owed: BTreeMap<MemberId, usize>,
 }

@@ -227,3 +227,24 @@ fn a_stuck_loop_stops_leading_by_the_clock_and_shows_it() {
     reloaded.wait().unwrap();
     wait_until("it runs again", || elector.is_responsive());
 }
+
+#[test]
+fn a_member_that_stops_says_farewell_again_in_case_it_was_lost() {
+    let site = Site::new(2);
+    let [one, two] = site.start_all();
+    drop(lead(&two));
+    let mut traffic = one.traffic();
+    drop(two);
+    for _ in 0..2 {
+        let deadline = hustings::now() + PATIENCE;
+        while !format!("{:?}", traffic.recv_timeout(PATIENCE).unwrap().event).contains("Farewell") {
+            assert!(hustings::now() < deadline);
+        }
+    }
+}
+
+#[test]
+fn a_pause_that_cannot_be_stored_says_so() {
+    let site = Site::new(3);
+    assert!(matches!(site.start(1).request(Request::Pause).wait(), Err(Error::Unsynced)));
+}
