@@ -30,14 +30,23 @@ pub fn report(outcome: anyhow::Result<ExitCode>) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let red = AnsiColor::Red.on_default().bold();
-    let settings = match error.downcast_ref() {
-        Some(hustings::Error::Config(settings)) => Some(settings),
-        _ => error.downcast_ref::<hustings::ConfigError>(),
-    };
+    let settings = wrong_settings(&error);
     // Wrong settings are shown with their line, which their alternate form leaves out.
     let text = settings.map_or_else(|| format!("{error:#}"), ToString::to_string);
     let lines: Vec<_> = text.lines().map(|line| Plain(line).to_string()).collect();
     let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {}", lines.join("\n"));
     let usage = settings.is_some() || error.is::<Usage>() || error.is::<PlanError>();
     ExitCode::from(if usage { 2 } else { 1 })
+}
+
+/// The error for a log or the API. It never quotes the settings file, which others may not read.
+pub fn one_line(error: &anyhow::Error) -> String {
+    wrong_settings(error).map_or_else(|| format!("{error:#}"), |settings| format!("{settings:#}"))
+}
+
+fn wrong_settings(error: &anyhow::Error) -> Option<&hustings::ConfigError> {
+    match error.downcast_ref() {
+        Some(hustings::Error::Config(settings)) => Some(settings),
+        _ => error.downcast_ref(),
+    }
 }

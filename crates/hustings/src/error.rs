@@ -32,7 +32,9 @@ pub enum Error {
     #[error(transparent)]
     Denied(#[from] Denial),
     /// The request is in force, but the disk has not taken it, so a restart could undo it.
-    #[error("done, but not on disk yet, so a restart could undo it; check the state's disk")]
+    #[error(
+        "done, but a restart could undo it: the member has no state yet, or its disk is slow or failing"
+    )]
     Unsynced,
     /// Too many requests are waiting. Nothing has changed.
     #[error("the member has too many requests waiting; try again")]

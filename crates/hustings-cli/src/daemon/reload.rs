@@ -7,6 +7,7 @@ use tokio::signal::unix::Signal;
 
 use super::{Member, Options, Setup, systemd};
 use crate::api::Server;
+use crate::failure::one_line;
 
 /// Serves the API, and reloads at each hangup.
 pub async fn serve_and_reload(
@@ -24,7 +25,7 @@ pub async fn serve_and_reload(
             () = server.retry(&member) => continue,
         }
         systemd::reloading();
-        let refusal = reload(&member, &mut server, &options).await.err().map(|e| format!("{e:#}"));
+        let refusal = reload(&member, &mut server, &options).await.err().as_ref().map(one_line);
         member.tally().refused_reload.clone_from(&refusal);
         match refusal {
             Some(error) => member.elector.emit(HostEvent::ReloadRefused { error }),

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use hustings_core::{Instant, Request};
+use hustings_core::{Force, Instant, Request};
 
 use crate::reply::Answer;
 use crate::{Error, now};
 
 /// How long a request waits for the disk before it is answered anyway, and how many may wait.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(2);
 const MOST: usize = 256;
 
 #[derive(Default)]
@@ -18,7 +18,10 @@ pub struct Unsynced(VecDeque<(Instant, Answer<()>)>);
 impl Unsynced {
     /// Whether `request` should outlast a restart.
     pub const fn lasts(request: &Request) -> bool {
-        matches!(request, Request::Pause | Request::Resume | Request::Force(_))
+        match request {
+            Request::Force(force) => !matches!(force, Force::Form),
+            _ => matches!(request, Request::Pause | Request::Resume),
+        }
     }
 
     pub fn is_full(&self) -> bool {

@@ -62,6 +62,10 @@ fn a_broken_file_is_refused_whole() {
             cluster.status(1)["warnings"][0].as_str().is_some_and(|w| w.contains(cause))
         });
         cluster.wait_for_log(1, cause);
+        assert!(
+            !cluster.status(1)["warnings"][0].as_str().unwrap().contains('\n'),
+            "it quotes the file"
+        );
         assert_eq!(cluster.status(1)["algorithm"], "bully");
     };
     refused(cluster.set("leese = \"2s\""), "leese");
