@@ -1,5 +1,6 @@
 //! Races hustings against its peers, and runs the fault campaign. `scripts/bench.sh` runs this.
 
+mod load;
 mod options;
 mod report;
 mod rig;

@@ -24,7 +24,7 @@ pub struct Options {
     /// Keep only the rows whose names hold one of these words
     #[arg(long, value_name = "WORD", value_delimiter = ',')]
     only: Vec<String>,
-    /// How long `steady` loads the machine, and the longest that `campaign` may run
+    /// How long `steady` loads the machine (`margin`: half that), and the longest that `campaign` may run
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     seconds: u64,
     /// Put the results into their sections of this page, and the plot beside it

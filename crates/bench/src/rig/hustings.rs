@@ -27,13 +27,28 @@ pub fn at_defaults(binary: &Path) -> Contestant {
 }
 
 pub fn with_lease(binary: &Path, lease_ms: u64) -> Contestant {
-    let name = format!("hustings, lease {lease_ms} ms");
-    let set_lease = move |cluster: &mut Cluster| {
-        cluster.set(&format!("lease = '{lease_ms}ms'"));
+    leased(&format!("hustings, lease {lease_ms} ms"), binary, lease_ms, |_| ())
+}
+
+pub fn unprivileged(binary: &Path, lease_ms: u64) -> Contestant {
+    let name = format!("hustings, lease {lease_ms} ms, no real-time priority");
+    leased(&name, binary, lease_ms, deny_privileges)
+}
+
+fn leased(name: &str, binary: &Path, lease_ms: u64, configure: fn(&mut Cluster)) -> Contestant {
+    let configure = move |cluster: &mut Cluster| {
+        configure(cluster.set(&format!("lease = '{lease_ms}ms'")));
     };
     Contestant {
         period: Duration::from_millis(lease_ms) / 10,
-        ..custom(&name, binary, 3, set_lease)
+        ..custom(name, binary, 3, configure)
+    }
+}
+
+/// Leaves the members no right to real-time priority or locked memory.
+pub fn deny_privileges(cluster: &mut Cluster) {
+    for id in cluster.ids() {
+        cluster.wrap(id, &["setpriv", "--bounding-set=-sys_nice,-ipc_lock"]);
     }
 }
 

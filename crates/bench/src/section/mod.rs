@@ -6,6 +6,7 @@ mod commands;
 mod features;
 mod http;
 mod idle;
+mod margin;
 mod race;
 mod steady;
 mod wide;
@@ -35,12 +36,14 @@ pub enum Section {
     Arbiter,
     /// False failovers on a loaded machine, beside the peers
     Steady,
+    /// How late a kill can be on a loaded machine
+    Margin,
     /// Random faults, checked against P1 to P4
     Campaign,
 }
 
 impl Section {
-    pub const USUAL: [Self; 8] = [
+    pub const USUAL: [Self; 9] = [
         Self::Race,
         Self::Idle,
         Self::Http,
@@ -49,6 +52,7 @@ impl Section {
         Self::Commands,
         Self::Arbiter,
         Self::Steady,
+        Self::Margin,
     ];
 
     pub fn run(self, options: &Options) -> Report {
@@ -61,6 +65,7 @@ impl Section {
             Self::Commands => commands::run(options),
             Self::Arbiter => arbiter::run(options),
             Self::Steady => steady::run(options),
+            Self::Margin => margin::run(options),
             Self::Campaign => campaign::run(options),
         }
     }

@@ -1,11 +1,11 @@
 //! False failovers on a loaded machine: everyone side by side, for the same minutes.
 
-use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use testkit::{Must, Process, Violation, check, now};
+use testkit::{Violation, check, now};
 
+use crate::load::load_for;
 use crate::options::Options;
 use crate::report::Goal::AtMost;
 use crate::report::Report;
@@ -14,11 +14,14 @@ use crate::sample::real;
 use crate::trial::wait_until_ready;
 
 const MORE_LEASES_MS: [u64; 3] = [100, 35, 25];
+const UNPRIVILEGED_LEASES_MS: [u64; 3] = [1000, 100, 50];
 
 pub fn run(options: &Options) -> Report {
     let mut everyone = rig::at_defaults(&options.binary);
     everyone.extend(rig::at_their_fastest(&options.binary));
     everyone.extend(MORE_LEASES_MS.map(|lease| hustings::with_lease(&options.binary, lease)));
+    everyone
+        .extend(UNPRIVILEGED_LEASES_MS.map(|lease| hustings::unprivileged(&options.binary, lease)));
     everyone.retain(|contestant| options.wants(&contestant.name));
     everyone.sort_by_key(|contestant| {
         (
@@ -32,7 +35,7 @@ pub fn run(options: &Options) -> Report {
     }
 
     let start = now();
-    load_for(options);
+    load_for(options.time());
     let end = now();
     sleep(Duration::from_millis(100));
 
@@ -66,24 +69,4 @@ pub fn run(options: &Options) -> Report {
     report.paragraph(format!("{} seconds of load.", options.time().as_secs()));
     report.table(&["Elector", "False failovers", "Two jobs at once", ""], &rows);
     report
-}
-
-/// Loads every core twice, and the disk.
-///
-/// The scheduler shares time between sessions first, and so would shield a contestant from load
-/// in any one other session. One load is in the contestants' session, and each core has another in
-/// a session of its own.
-fn load_for(options: &Options) {
-    let folder = tempfile::tempdir().must("make a folder");
-    let cores = std::thread::available_parallelism().must("count the cores").get();
-    let spawn = |line: &str| {
-        let mut command = Command::new("sh");
-        command.args(["-c", &format!("exec {line} --timeout {}", options.time().as_secs() + 5)]);
-        Process::spawn(command.current_dir(folder.path()), &folder.path().join("log"))
-    };
-    let mut loads =
-        vec![spawn(&format!("stress-ng --cpu {cores} --hdd 1 --hdd-bytes 256M --hdd-opts fsync"))];
-    loads.extend((0..cores).map(|_| spawn("setsid stress-ng --cpu 1")));
-    sleep(options.time());
-    assert!(loads.iter().all(|load| load.pid().is_alive()), "stress-ng ended early");
 }

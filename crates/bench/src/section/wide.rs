@@ -194,7 +194,9 @@ fn traffic(report: &mut Report, options: &Options) {
     let per_pair: Vec<f64> = sizes
         .iter()
         .zip(rates)
-        .map(|((members, voters), rate)| rate / real(members * voters))
+        .map(|((members, voters), rate)| {
+            rate / real(members * (voters + u32::from(members > voters)))
+        })
         .collect();
     let row = |index: usize| {
         vec![
@@ -204,7 +206,7 @@ fn traffic(report: &mut Report, options: &Options) {
         ]
     };
     report.table(
-        &["Idle cluster", "Packets a second", "Over members times voters"],
+        &["Idle cluster", "Packets a second", "Over members times voters (a leader counts as one)"],
         &[0, 1, 2, 3].map(row),
     );
     // Each heartbeat has a presence each way for every member and voter, and a renewal.
