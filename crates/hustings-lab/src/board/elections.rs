@@ -10,6 +10,8 @@ use crate::page::{Cut, Election, Flight, Look, Ms, Note, Recording, Scene};
 const KEPT: usize = 30;
 /// The most notes and message records of one election.
 const MAX_SIZE: usize = 6000;
+/// The most of all that are over. A record takes some 160 bytes, so this sets the dashboard's size.
+const MAX_TOTAL: usize = 2 * MAX_SIZE;
 /// An election is over when all is decided and nothing has happened for this long.
 const QUIET: Ms = 400.0;
 /// The messages and events that make an election of what has happened since the last fault.
@@ -99,8 +101,16 @@ impl Elections {
         }
     }
 
-    /// Ends the current election if it is over.
+    /// Ends the current election if it is over, and forgets the oldest.
     pub fn tick(&mut self, now: Ms, scene: Scene) {
+        self.close(now, scene);
+        let records = |past: &Episode| past.size.min(MAX_SIZE);
+        while self.past.len() > KEPT || self.past.iter().map(records).sum::<usize>() > MAX_TOTAL {
+            self.past.pop_front();
+        }
+    }
+
+    fn close(&mut self, now: Ms, scene: Scene) {
         let Some(episode) = &mut self.current else {
             self.calm = scene;
             return;
@@ -116,9 +126,6 @@ impl Elections {
         episode.closed = Some(now);
         self.calm = scene;
         if let Some(episode) = self.current.take().filter(|episode| episode.begun) {
-            if self.past.len() == KEPT {
-                self.past.pop_front();
-            }
             self.past.push_back(episode);
             self.count += 1;
         }
@@ -234,15 +241,16 @@ mod tests {
 
     #[test]
     fn elections_are_bounded_in_number_and_size() {
-        let mut elections = Elections::default();
-        for turn in 0..100 {
-            let at = f64::from(turn) * 1000.0;
-            let size = if turn == 99 { 2 * MAX_SIZE } else { 1 };
-            (0..size).for_each(|_| ballot(&mut elections, at, 1, Direction::Sent, 2));
-            elections.tick(at + 900.0, Scene::default());
+        for (size, kept) in [(1, KEPT), (1000, 12), (MAX_SIZE + 1, 2)] {
+            let mut elections = Elections::default();
+            for turn in 0..40 {
+                let at = f64::from(turn) * 1000.0;
+                (0..size).for_each(|_| ballot(&mut elections, at, 1, Direction::Sent, 2));
+                elections.tick(at + 900.0, Scene::default());
+            }
+            let last = elections.recording(39).unwrap();
+            assert_eq!((elections.list().len(), last.flights.len()), (kept, size.min(MAX_SIZE)));
+            assert_eq!(last.caveat.is_some(), size > MAX_SIZE);
         }
-        let last = elections.recording(99).unwrap();
-        assert_eq!((elections.list().len(), last.flights.len()), (KEPT, MAX_SIZE));
-        assert!(last.caveat.unwrap().contains("Only the first"));
     }
 }
