@@ -18,7 +18,7 @@ x-node: &node
   command: [run, --lab, --, /bin/hustings, demo, job]
   depends_on:
     key: { condition: service_completed_successfully }
-  healthcheck:
+  healthcheck: &health
     test: [CMD, /bin/hustings, status]
     interval: 5s
     timeout: 10s
@@ -73,6 +73,9 @@ services:
     ports: ["127.0.0.1:${DASHBOARD_PORT:-3000}:3000"]
     depends_on:
       key: { condition: service_completed_successfully }
+    healthcheck:
+      <<: *health
+      test: [CMD, /bin/hustings, dashboard, --probe]
 
 networks:
   bully-net:

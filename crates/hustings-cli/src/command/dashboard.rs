@@ -1,11 +1,13 @@
 //! `hustings dashboard`.
 
 use std::convert::Infallible;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
+use hustings_api::Client;
 use hustings_lab::Lab;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,12 +16,17 @@ use crate::failure::Usage;
 use crate::output::warn;
 use crate::target::File;
 
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     file: File,
     #[command(flatten)]
     site: Site,
+    /// Serve nothing: exit with 0 if a dashboard answers on this port, and otherwise with 1
+    #[arg(long)]
+    probe: bool,
 }
 
 /// Where the dashboard is served.
@@ -55,15 +62,32 @@ impl Site {
     pub async fn serve(self, lab: Arc<Lab>, listener: TcpListener) -> Infallible {
         hustings_lab::serve(lab, vec![listener], self.names).await
     }
+
+    /// The health check of a container, whose image has no other HTTP client.
+    async fn probe(&self) -> anyhow::Result<ExitCode> {
+        let address = from_this_host(SocketAddr::new(self.bind, self.port));
+        let cause = match Client::new(address.to_string(), PROBE_TIMEOUT).probe("/api/status").await
+        {
+            Ok(status) if status.is_success() => return Ok(ExitCode::SUCCESS),
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        anyhow::bail!("no dashboard answers at {address}: {cause}")
+    }
+}
+
+fn from_this_host(mut address: SocketAddr) -> SocketAddr {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    address
 }
 
 /// The address to open in a browser on this host.
 pub fn url(listener: &TcpListener) -> anyhow::Result<String> {
-    let mut address = listener.local_addr()?;
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    Ok(format!("http://{address}"))
+    Ok(format!("http://{}", from_this_host(listener.local_addr()?)))
 }
 
 /// Takes the signals that ask a program to end, from now on. The future ends at the first.
@@ -76,7 +100,10 @@ pub fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
     })
 }
 
-pub fn run(Args { file, site }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { file, site, probe }: Args) -> anyhow::Result<ExitCode> {
+    if probe {
+        return crate::block_on(site.probe());
+    }
     let config = file.load()?;
     if config.arbiter.is_some() {
         let cause = "the dashboard needs a list of members, and with an arbiter there is none; use `hustings watch`";

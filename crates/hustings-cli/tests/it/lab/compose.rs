@@ -100,8 +100,8 @@ fn the_compose_cluster_passes_both_scenarios_and_outlives_a_kill_a_pause_and_a_d
     assert_eq!(inspect(&top, "{{.Config.User}}"), "65532:65532");
     for container in [&top, &compose.container("dashboard")] {
         assert!(output(&["port", container]).lines().all(|line| line.contains("-> 127.0.0.1:")));
+        wait_until("it is healthy", || inspect(container, "{{.State.Health.Status}}") == "healthy");
     }
-    wait_until("node 5 is healthy", || inspect(&top, "{{.State.Health.Status}}") == "healthy");
 
     // Each fault is undone by the next command. The node is PID 1, so a kill leaves no last will.
     let network = compose.name.as_str();

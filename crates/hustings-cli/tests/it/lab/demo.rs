@@ -53,6 +53,19 @@ fn a_port_in_use_gets_a_one_line_cause() {
 }
 
 #[test]
+fn the_probe_passes_for_a_dashboard_alone() {
+    let demo = Demo::spawn(BINARY, &["--nodes", "1"]);
+    demo.site.wait_for_leader(1);
+    let probe = |port: u16| {
+        let words = ["dashboard", "--probe", "--port", &port.to_string()];
+        testkit::run(Command::new(BINARY).args(words), "")
+    };
+    probe(demo.site.0).assert_success();
+    assert_one_line(&probe(demo.base.0 + 1), 1, "404");
+    assert_one_line(&probe(free_port()), 1, "no dashboard answers");
+}
+
+#[test]
 fn the_script_passes_both_scenarios() {
     require!(has_tools(&["curl"]));
     Demo::start().site.pass_scenarios();
