@@ -173,6 +173,7 @@ export class Diagram {
 function ruler({ sorted, of }, height, em) {
   const parts = [];
   let free = 0;
+  let named = '';
 
   for (const [index, time] of sorted.entries()) {
     const x = of(time);
@@ -193,10 +194,11 @@ function ruler({ sorted, of }, height, em) {
           svg('text', { class: 'axis middle', x: (from + x) / 2, y: 0.55 * em }, duration(gap)),
         );
     }
-    if (x < free) continue;
-    free = x + 6.5 * em;
     const elapsed = time - sorted[0];
     const text = elapsed < 100 ? duration(elapsed) : `${FINE.format(elapsed)} ms`;
+    if (x < free || text === named) continue;
+    free = x + 6.5 * em;
+    named = text;
     parts.push(
       svg('line', { class: 'rule', x1: x, x2: x, y1: em, y2: height - 1.4 * em }),
       svg('text', { class: 'axis middle', x, y: height - 0.7 * em }, text),

@@ -55,8 +55,9 @@ class Seat {
   show(member) {
     const down = isDown(member.look);
     set(this.element, { 'data-look': member.look, 'data-down': down });
-    const leads = member.look === 'leader';
-    const role = leads ? `leader · term ${member.term}` : LOOKS[member.look];
+    // A textbook election has no terms.
+    const hasTerm = member.look === 'leader' && member.term > 0;
+    const role = hasTerm ? `leader · term ${member.term}` : LOOKS[member.look];
     say(this.role, role);
     const why = down ? '' : (member.why ?? '');
     say(

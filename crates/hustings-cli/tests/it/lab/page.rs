@@ -29,6 +29,8 @@ fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_sav
     page.wait_for("#diagram .tag", "crashed");
     page.wait_for("#diagram .tag", "leads");
     page.wait_for("#counts li", "ACQUIRE");
+    let times = page.texts("#diagram .rule + .axis");
+    assert!(times.len() > 1 && times.windows(2).all(|pair| pair[0] != pair[1]), "{times:?}");
 
     page.type_in("body", RIGHT);
     page.wait_for("#caption", "Member 5: crashed");
@@ -111,6 +113,8 @@ fn a_lost_stream_is_shown_and_regained_and_the_simulator_plays_in_the_same_view(
     page.click("nav [data-view=compare]");
     page.wait_for(".score b", "29");
     assert_eq!(page.texts(".score b"), ["29", "10", "14"]);
+    page.wait_for(".role", "leader");
+    assert!(page.texts(".role").iter().all(|role| !role.contains("term")));
 }
 
 /// Runs `hustings dashboard` for a cluster that member 3 leads.

@@ -207,6 +207,8 @@ impl Ledger {
         };
         let reigns: Vec<_> = tenures.iter().enumerate().map(reign).collect();
         let (mut failovers, mut overlaps) = (Vec::new(), Vec::new());
+        // Where an earlier leader went on past this one's end, nobody was replaced.
+        let mut led_until = f64::MIN;
         for (index, (old, reign)) in tenures.iter().zip(&reigns).enumerate() {
             let later = tenures.iter().zip(&reigns).skip(index + 1);
             let reach = old.proven.max(old.gone.unwrap_or(old.proven));
@@ -214,7 +216,9 @@ impl Ledger {
                 let ongoing = [reign, other].iter().all(|it| it.end.or(it.sure_until).is_none());
                 overlaps.extend(old.overlap(new, ongoing));
             }
-            failovers.extend(tenures.get(index + 1).and_then(|new| old.failover(new, reign)));
+            let failover = tenures.get(index + 1).and_then(|new| old.failover(new, reign));
+            failovers.extend(failover.filter(|it| led_until <= it.start + it.error_ms));
+            led_until = led_until.max(old.proven - old.error);
         }
         overlaps.drain(..overlaps.len().saturating_sub(MAX_OVERLAPS));
         Timeline { reigns, failovers, marks: self.marks.iter().cloned().collect(), overlaps }

@@ -62,6 +62,14 @@ fn two_that_say_they_lead_at_one_time_raise_the_alarm_until_one_stops() {
 }
 
 #[test]
+fn the_end_of_the_second_of_two_leaders_is_no_failover() {
+    let mut told = Told::default();
+    told.starts(1, 0.0).starts(2, 1000.0).ends(2, 2000.0, Cause::Outranked);
+    told.ends(1, 3000.0, Cause::Handover).starts(3, 3002.0);
+    assert_eq!(told.timeline().failovers, []);
+}
+
+#[test]
 fn an_overlap_between_two_reports_is_not_missed() {
     let mut told = Told::default();
     told.starts(1, 0.0).leads(1, 900.0).starts(2, 1000.0).leads(2, 1200.0);
