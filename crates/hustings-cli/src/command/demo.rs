@@ -31,7 +31,7 @@ pub struct Args {
     /// Begin with this algorithm: bully, ring or chang-roberts
     #[arg(long, default_value_t)]
     algorithm: Algorithm,
-    /// Begin with this timing: default, or classroom, which is slow enough to watch
+    /// Begin with this timing: file, or classroom, which is slow enough to watch
     #[arg(long)]
     timing: Option<LabTiming>,
     #[command(subcommand)]

@@ -59,7 +59,7 @@ impl Way {
             Self::Voters { members } => {
                 let list: Vec<_> = members.iter().map(ToString::to_string).collect();
                 let risk = format!(
-                    "This makes {} the only voters. If the others still run, or come back with \
+                    "This leaves only {} to vote. If the others still run, or come back with \
                      their state, two members may lead. Power them off and wipe their state first.",
                     Listed(members)
                 );

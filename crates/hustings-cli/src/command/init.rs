@@ -40,6 +40,11 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         return Err(Usage(format!("{twice} is named twice; {mend}")).into());
     }
     let (file, key) = (&args.file.config, args.file.config.with_file_name("hustings.key"));
+    if file.is_dir() || file.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        let (folder, inside) = (file.display(), file.join("hustings.toml"));
+        let mend = format!("name the file, as in -c {}", inside.display());
+        return Err(Usage(format!("{folder} is a folder; {mend}")).into());
+    }
     let text = compose(args)?;
     let config = Config::parse(&text, file)?;
     write(file, &text, &key)?;

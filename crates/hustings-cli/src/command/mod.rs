@@ -33,6 +33,17 @@ struct Asking {
     format: Format,
 }
 
+/// Refuses a word before `--`, and says where it may belong.
+#[derive(clap::Args)]
+struct Stray {
+    #[arg(hide = true, value_name = "CMD", value_parser = misplaced)]
+    _word: Option<String>,
+}
+
+const fn misplaced(_: &str) -> Result<String, &'static str> {
+    Err("a command goes after `--`, and a settings file after `-c`")
+}
+
 /// Keeps a job, a floating IP or a role on exactly one of several hosts
 #[derive(Parser)]
 #[command(name = "hustings", version)]
@@ -99,10 +110,21 @@ pub fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use clap::{CommandFactory, Parser};
+
+    use super::Command;
 
     #[test]
     fn no_two_arguments_clash() {
-        super::Command::command().debug_assert();
+        Command::command().debug_assert();
+    }
+
+    #[test]
+    fn a_job_or_a_file_in_the_wrong_place_is_shown_the_right_one() {
+        let parse = |line: &str| Command::try_parse_from(line.split(' ')).map(drop);
+        for line in ["hustings run ./billing", "hustings check my.toml"] {
+            assert!(parse(line).unwrap_err().to_string().contains("goes after `--`"), "{line}");
+        }
+        parse("hustings run -c my.toml -- ./billing --port 1").unwrap();
     }
 }

@@ -16,7 +16,7 @@ pub struct Args {
     /// This member's priority, where an arbiter stands in for the list of members
     #[arg(long, value_name = "N", env = "HUSTINGS_PRIORITY", allow_negative_numbers = true)]
     priority: Option<i32>,
-    /// When CMD ends, exit with its status
+    /// When CMD ends, exit with its status; the next leader still runs its own
     #[arg(long, requires = "command")]
     once: bool,
     /// The form of the log, which goes to stderr
@@ -32,13 +32,15 @@ pub struct Args {
     /// Begin with this timing: file or classroom
     #[arg(long, requires = "lab")]
     timing: Option<LabTiming>,
+    #[command(flatten)]
+    _stray: super::Stray,
     /// The job, which runs while this member leads, with `HUSTINGS_ID` and `HUSTINGS_TERM` set
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { target, priority, once, log_format, lab, algorithm, timing, command } = args;
+    let Args { target, priority, once, log_format, lab, algorithm, timing, command, .. } = args;
     let lab = lab.then_some(crate::api::Switches { algorithm, timing, quorum: None });
     crate::block_on(daemon::run(Options { target, priority, once, log_format, lab, command }))
 }

@@ -56,6 +56,7 @@ fn init_refuses_bad_hosts_and_warns_of_two() {
     let init = |hosts: &[&str]| hustings(folder.path(), &[&["init"], hosts].concat());
     assert_fails(&init(&["a.test", "A.test:7400"]), 2, &["named twice"]);
     assert_fails(&init(&["a.test:99999"]), 2, &["port"]);
+    assert_fails(&init(&["127.0.9.1", "-c", "new/"]), 2, &["-c new/hustings.toml"]);
     assert_fails(&init(&["a\"b"]), 2, &["neither an IP address nor a name"]);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     let two = init(&["127.0.9.1", "127.0.9.2"]);
