@@ -200,7 +200,7 @@ impl Elector {
     }
 
     /// Gives up the lead in order, says goodbye and stops. A [`Lead`] is told to end, and the
-    /// answer comes once it has been dropped.
+    /// answer comes once it has been dropped, or the lease is lost.
     pub fn shutdown(&self) -> Reply<()> {
         self.0.shared.ask_to_stop();
         self.stopped()

@@ -33,7 +33,7 @@
 //! # Features
 //!
 //! By default there is no async runtime, HTTP or TLS. `http` adds a client for members with
-//! `http://` addresses.
+//! `http://` addresses. `etcd` and `kubernetes` take the lease from that [`Arbiter`].
 
 #[cfg(any(feature = "etcd", feature = "kubernetes"))]
 mod arbiter;

@@ -124,3 +124,25 @@ impl Seat {
         self.bell.wake();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn in_an_hour() -> Deadline {
+        let at = now() + Duration::from_secs(3600);
+        Deadline { stop_at: at, kill_at: at }
+    }
+
+    #[test]
+    fn the_clock_alone_ends_a_tenure_and_no_late_renewal_revives_it() {
+        let tenure = Tenure::new(Term(1), in_an_hour());
+        assert!(tenure.is_held());
+        tenure.extend(Deadline { stop_at: now(), ..in_an_hour() });
+        assert!(!tenure.is_held());
+        tenure.extend(in_an_hour());
+        assert!(!tenure.is_held());
+    }
+}
