@@ -52,15 +52,16 @@ impl Program {
     }
 
     /// Forks a child, in a process group of its own, that runs the program once `gate` opens.
-    /// The caller must have every signal blocked.
+    /// The child holds `witness` open until then. The caller must have every signal blocked.
     ///
     /// # Errors
     /// If the kernel refuses another process.
-    pub fn prime(&self, gate: BorrowedFd<'_>) -> io::Result<Pid> {
-        let child = fork(&[gate.as_raw_fd()], || {
+    pub fn prime(&self, gate: BorrowedFd<'_>, witness: OwnedFd) -> io::Result<Pid> {
+        let child = fork(&[gate.as_raw_fd(), witness.as_raw_fd()], || {
             let error = self.wait_and_run(gate);
             let _ = send(gate, &error.raw_os_error().to_ne_bytes(), SendFlags::NOSIGNAL);
         })?;
+        drop(witness);
         // The child does the same. Whichever is first, the group exists when this returns.
         let _ = setpgid(Some(child), Some(child));
         Ok(child)
@@ -98,10 +99,16 @@ impl Program {
         }
         let [value, not_after] = order.map(u64::from_ne_bytes);
         discard_pending_signals();
-        let none = signal_set(libc::sigemptyset);
-        // SAFETY: the set is valid.
+        let (none, old) = (signal_set(libc::sigemptyset), ptr::null_mut::<libc::sigset_t>());
+        // SAFETY: the set is valid, and the kernel reads its first 8 bytes.
         unsafe {
-            libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &raw const none, 0, 8)
+            libc::syscall(
+                libc::SYS_rt_sigprocmask,
+                libc::SIG_SETMASK,
+                &raw const none,
+                old,
+                8_usize,
+            )
         };
         if crate::now() >= Duration::from_nanos(not_after) {
             return Errno::TIME;

@@ -160,3 +160,32 @@ impl Tree {
         interest.at(self.nudge_at);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hustings_core::Deadline;
+
+    use super::*;
+    use crate::slate::Slate;
+
+    #[test]
+    fn a_job_is_bound_to_the_lease_though_the_warden_freezes_halfway_through_starting_it() {
+        hustings_sys::process::block_signals();
+        let mut nursery = Nursery::new(Slate::new().unwrap()).unwrap();
+        let recipe = Recipe {
+            kind: Kind::Job { grace: Duration::ZERO },
+            command: vec!["sleep".into(), "600".into()],
+            variables: Vec::new(),
+            streams: Streams::default(),
+        };
+        let mut tree = Tree::prime(&mut nursery, recipe).unwrap();
+        let end = now() + Duration::from_millis(300);
+        nursery.slate.set_deadline(Deadline { stop_at: end, kill_at: end });
+        tree.gate.as_ref().unwrap().open(1, since_boot(NEVER));
+        let how = testkit::wait_for("the job is gone", || {
+            tree.update(&nursery, now());
+            tree.gone().cloned()
+        });
+        assert!(how == ProcessEnd::OutOfTime && now() >= end, "{how}");
+    }
+}

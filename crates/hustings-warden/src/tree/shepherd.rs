@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use hustings_core::{Instant, ProcessEnd};
 use hustings_sys::process::{ChildSignals, Descendants, Program, set_title};
-use rustix::io::Errno;
+use rustix::io::{Errno, read};
+use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +54,12 @@ pub fn run(brief: Brief, holdings: Holdings) {
         set_child_subreaper(Some(getpid()))?;
         streams.install()?;
         let (signals, sleeper) = (ChildSignals::new()?, Sleeper::new()?);
-        let first = program.prime(gate.as_fd())?;
-        Ok((signals, sleeper, first, Wires::new(first)?))
+        let (waiting, witness) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let first = program.prime(gate.as_fd(), witness)?;
+        let wires = Wires::new(first).inspect_err(|_| kill_trees(vec![first]))?;
+        Ok((signals, sleeper, first, waiting, wires))
     };
-    let (signals, mut sleeper, first, wires) = match prepare() {
+    let (signals, mut sleeper, first, waiting, wires) = match prepare() {
         Ok(parts) => parts,
         Err(error) => return drop(line.send(&Word::Gone(ProcessEnd::Failed(error.to_string())))),
     };
@@ -71,6 +74,7 @@ pub fn run(brief: Brief, holdings: Holdings) {
         signals,
         first,
         wires,
+        waiting: matches!(kind, Kind::Job { .. }).then_some(waiting),
         started: false,
         limit: NEVER,
         end: None,
@@ -88,7 +92,9 @@ struct Shepherd {
     signals: ChildSignals,
     first: Pid,
     wires: Wires,
-    /// It is a job, and has been told to run.
+    /// Closes when a job runs. The warden says so sooner, unless it freezes just then.
+    waiting: Option<OwnedFd>,
+    /// It is a job, and the warden has said that it runs.
     started: bool,
     limit: Instant,
     end: Option<ProcessEnd>,
@@ -121,6 +127,7 @@ impl Shepherd {
             let mut interest = Interest::new();
             interest.readable(self.signals.as_fd());
             self.line.iter().for_each(|line| interest.readable(line.as_fd()));
+            self.waiting.iter().for_each(|waiting| interest.readable(waiting.as_fd()));
             interest.at(self.killing.map_or_else(|| self.kill_at(), |(sweep_at, _)| sweep_at));
             interest.at(self.strays_at.min(self.wires.search_at()));
             sleeper.sleep(interest);
@@ -152,11 +159,14 @@ impl Shepherd {
     }
 
     fn listen(&mut self) {
+        if self.waiting.take_if(|waiting| read(waiting, &mut [0]) == Ok(0)).is_some() {
+            self.wires.watch();
+        }
         while let Some(line) = &mut self.line {
             match (line.receive(), self.kind) {
                 (Ok(None), _) => return,
                 (Ok(Some(limit)), Kind::Job { .. }) if !self.started => {
-                    (self.started, self.limit) = (true, limit);
+                    (self.waiting, self.started, self.limit) = (None, true, limit);
                     self.wires.watch();
                 }
                 (Ok(Some(limit)), _) if self.limit != AT_ONCE => self.limit = limit,
@@ -175,7 +185,11 @@ impl Shepherd {
     }
 
     fn kill_at(&self) -> Instant {
-        let leased = self.started || self.kind == (Kind::Hook { promotes: true });
+        let leased = match self.kind {
+            Kind::Job { .. } => self.waiting.is_none(),
+            Kind::Hook { promotes } => promotes,
+            Kind::Agent => false,
+        };
         if leased { self.limit.min(self.slate.deadline().kill_at) } else { self.limit }
     }
 
