@@ -15,6 +15,8 @@ const HEADER: usize = 16;
 const LINK_HEADER: usize = 16;
 const ADDRESS_HEADER: usize = 8;
 const IFA_FLAGS: u16 = 8;
+const IFLA_INET_CONF: u16 = 1;
+const IPV4_DEVCONF_PROMOTE_SECONDARIES: u16 = 20;
 /// The kernel fills no datagram of a dump beyond this.
 const LONGEST_REPLY: usize = 32 << 10;
 
@@ -118,6 +120,24 @@ impl Netlink {
             Ok(()) | Err(Errno::ADDRNOTAVAIL | Errno::NODEV | Errno::NXIO) => Ok(()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Has the interface keep the other IPv4 addresses of a network when the first is removed.
+    /// Unlike the `sysctl`, this works where `/proc/sys` is read-only.
+    ///
+    /// # Errors
+    /// If the kernel refuses.
+    pub fn promote_secondaries(&mut self, index: u32) -> io::Result<()> {
+        let inward =
+            [AddressFamily::INET.as_raw(), IFLA_INET_CONF, IPV4_DEVCONF_PROMOTE_SECONDARIES];
+        let setting = inward.into_iter().rfold(1_u32.to_ne_bytes().to_vec(), |value, kind| {
+            let mut outer = Vec::new();
+            push_attribute(&mut outer, kind, &value);
+            outer
+        });
+        let mut body = [[0; 4], index.to_ne_bytes(), [0; 4], [0; 4]].concat();
+        push_attribute(&mut body, libc::IFLA_AF_SPEC, &setting);
+        Ok(self.request(libc::RTM_SETLINK, 0, &body, |_| ())?)
     }
 
     /// Passes the body of each reply to `each`. A dump that a change upset ends in `EINTR`.

@@ -164,8 +164,7 @@ impl Addresses {
                     && ips.iter().all(|ip| ip.address != other.ip)
             };
             if address.ip.is_ipv4() && present[position + 1..].iter().any(bystander) {
-                let path = format!("/proc/sys/net/ipv4/conf/{interface}/promote_secondaries");
-                let _ = fs::write(path, "1");
+                let _ = netlink.promote_secondaries(address.index);
             }
             match netlink.remove(*address) {
                 Ok(()) => out.event(DutyEvent::AddressRemoved {

@@ -136,7 +136,7 @@ fn the_kernel_drops_the_addresses_when_every_process_is_killed() {
 
 #[test]
 fn a_follower_removes_a_planted_address_and_no_other() {
-    require!(has_hosts());
+    require!(has_hosts(), has_tools(&["unshare", "mount"]));
     let mut site = Site::new();
     site.cluster.set(&settings(&[V4, V6, "198.51.100.1"]));
     // The third comes first in its network, so the kernel would remove the fourth with it.
@@ -147,7 +147,9 @@ fn a_follower_removes_a_planted_address_and_no_other() {
     for address in ["192.0.2.200/32", "2001:db8::200/128", "198.51.100.1/24", "198.51.100.2/24"] {
         site.cluster.host(1).ip(&format!("address add {address} dev eth0"));
     }
-    settle(&mut site.cluster);
+    // As under the systemd unit, and in a container.
+    let read_only = "mount --bind -o ro /proc/sys /proc/sys && exec \"$@\"";
+    settle(site.cluster.wrap(1, &["unshare", "--mount", "sh", "-c", read_only, "sh"]));
     wait_until("they are removed", || !site.holds_any(1) && site.line(1, "198.51.100.1").is_none());
     for address in ["192.0.2.1", "2001:db8::1", "198.51.100.2"] {
         assert!(site.line(1, address).is_some(), "{address} was removed");
