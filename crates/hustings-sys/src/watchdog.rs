@@ -21,6 +21,7 @@ const SET_TIMEOUT: Opcode = opcode::read_write::<i32>(b'W', 6);
 const GET_TIMEOUT: Opcode = opcode::read::<i32>(b'W', 7);
 const HAS_SET_TIMEOUT: u32 = 0x80;
 const HAS_MAGIC_CLOSE: u32 = 0x100;
+const ALARM_ONLY: u32 = 0x400;
 const DISABLE_CARD: u32 = 1;
 
 /// Whether the kernel says that the device, once opened, can never be disarmed. This opens nothing.
@@ -60,10 +61,16 @@ impl Device {
         Ok(device)
     }
 
-    /// Whether it stays armed when its holder dies.
+    /// Whether it says that it stays armed when its holder dies.
     #[must_use]
     pub const fn has_magic_close(&self) -> bool {
         self.options & HAS_MAGIC_CLOSE != 0
+    }
+
+    /// Whether it only tells a management processor when it runs out, and resets nothing.
+    #[must_use]
+    pub const fn is_alarm_only(&self) -> bool {
+        self.options & ALARM_ONLY != 0
     }
 
     /// Asks for a timeout, if the device takes one, and returns the one that it really has.

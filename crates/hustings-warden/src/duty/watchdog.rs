@@ -70,12 +70,14 @@ impl Watchdog {
             return Err(self.complaint(NO_WAY_OUT));
         }
         let device = Device::arm(&settings.device).map_err(|error| self.complaint(error))?;
-        let timeout = if device.has_magic_close() {
+        let timeout = if device.is_alarm_only() {
+            Err("it only raises an alarm, and would not reset this host".to_owned())
+        } else if device.has_magic_close() {
             let refused =
                 |error| format!("it refuses a timeout of {:?} ({error})", settings.timeout);
             device.set_timeout(settings.timeout).map_err(refused)
         } else {
-            Err("it lacks magic close, so a crash would disarm it".to_owned())
+            Err("its driver declares no magic close, so a crash might disarm it".to_owned())
         };
         self.armed = Some(Armed { device, feed_at: now(), for_good: false });
         timeout.map_err(|reason| {

@@ -20,6 +20,7 @@ int ioctl(int fd, unsigned long request, ...) {
     switch (request) {
     case WDIOC_GETSUPPORT:
         *argument = WDIOF_SETTIMEOUT | (getenv("NO_MAGIC_CLOSE") ? 0 : WDIOF_MAGICCLOSE);
+        *argument |= getenv("ALARM_ONLY") ? WDIOF_ALARMONLY : 0;
         fcntl(fd, F_SETFL, O_APPEND);
         return write(fd, "A", 1) == 1 ? 0 : -1;
     case WDIOC_SETTIMEOUT:
