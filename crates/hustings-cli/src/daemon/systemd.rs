@@ -15,6 +15,9 @@ use tokio::time::{Instant, sleep};
 
 use super::Member;
 
+/// Added to a wait that systemd is asked to allow for.
+const MARGIN: Duration = Duration::from_secs(10);
+
 /// The socket never blocks: a message that systemd has no room for is lost.
 static MANAGER: LazyLock<Option<(UnixDatagram, SocketAddr)>> = LazyLock::new(|| {
     let name = std::env::var_os("NOTIFY_SOCKET")?;
@@ -55,11 +58,13 @@ pub async fn attend(member: Arc<Member>) {
 /// may wait for the other voters without end, and holding up its start would help nobody.
 async fn announce_ready(member: &Member) {
     let (began, lease) = (Instant::now(), member.setup().config.timing.lease);
+    let patience = lease * 3;
+    notify(&format!("EXTEND_TIMEOUT_USEC={}", (patience + MARGIN).as_micros()));
     loop {
         sleep((lease / 10).min(Duration::from_millis(100))).await;
         let blank = || async { member.view().await.is_ok_and(|view| is_blank(&view)) };
         let votes = member.elector.state() != State::Starting;
-        if (votes || began.elapsed() > lease * 3 && blank().await) && notify("READY=1") {
+        if (votes || began.elapsed() > patience && blank().await) && notify("READY=1") {
             READY.store(true, Ordering::Relaxed);
             return describe(&member.elector);
         }
@@ -112,6 +117,6 @@ pub fn reloaded() {
 /// Asks for as long as the duties may take to stop, should that be more than the unit allows.
 pub fn stopping(config: &Config) {
     READY.store(false, Ordering::Relaxed);
-    let needed = config.drain + config.hooks.demote_timeout + Duration::from_secs(10);
+    let needed = config.drain + config.hooks.demote_timeout + MARGIN;
     notify(&format!("STOPPING=1\nEXTEND_TIMEOUT_USEC={}", needed.as_micros()));
 }
