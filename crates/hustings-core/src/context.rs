@@ -5,14 +5,16 @@ use core::time::Duration;
 
 use crate::time::nanos;
 use crate::{
-    Boot, Bug, ElectionEvent, Event, Instant, MemberId, Message, Order, Output, Profile, Settings,
-    Term,
+    Boot, Bug, ElectionEvent, Event, Instant, MemberId, Message, Order, Output, Profile, Roster,
+    Settings, Term,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Context {
     pub settings: Settings,
     pub profile: Profile,
+    /// This member and its peers.
+    pub roster: Roster,
     pub boot: Boot,
     pub now: Instant,
     /// The earliest instant that anything waits for.
@@ -31,6 +33,7 @@ impl Context {
         Self {
             settings,
             profile,
+            roster: Roster::default(),
             boot,
             now,
             wake: now,

@@ -39,7 +39,9 @@ impl Disk {
     /// Whether a grant of this term and stop time would still be honoured after a restart.
     pub fn covers(&self, context: &Context, term: Term, stop_time: Duration) -> bool {
         self.synced.is_some_and(|synced| {
-            (term <= synced.ceiling || context.bug(Bug::NoCeiling)) && stop_time <= synced.stop_time
+            let listed = synced.roster.is_none_or(|roster| roster == context.roster);
+            (term <= synced.ceiling || context.bug(Bug::NoCeiling))
+                && (stop_time.is_zero() || (stop_time <= synced.stop_time && listed))
         })
     }
 
@@ -50,13 +52,16 @@ impl Disk {
         ceiling.filter(|&ceiling| highest.plus(BLOCK / 2) <= ceiling).unwrap_or(highest.plus(BLOCK))
     }
 
-    pub fn advance(&mut self, context: &mut Context, wanted: Stored) {
+    pub fn advance(&mut self, context: &mut Context, mut wanted: Stored) {
         if let Some((_, began)) = self.writing {
             if self.state == DiskState::Ok && context.reached(began + context.lease()) {
                 self.set_state(context, DiskState::Stalled);
             }
             return;
         }
+        // One roster follows another by way of none, so that of two values one is always the weaker.
+        let stored = self.synced.and_then(|synced| synced.roster);
+        wanted.roster.take_if(|roster| stored.is_some_and(|stored| stored != *roster));
         if !self.retry_at.map_or(self.synced != Some(wanted), |at| context.reached(at)) {
             return;
         }
@@ -64,6 +69,7 @@ impl Disk {
         if let Some(synced) = &mut self.synced {
             synced.lease = synced.lease.min(wanted.lease);
             synced.stop_time = synced.stop_time.min(wanted.stop_time);
+            synced.roster = synced.roster.or(wanted.roster);
         }
         self.writing = Some((wanted, context.now));
         context.emit(Output::Store(wanted));

@@ -176,6 +176,6 @@ pub struct Will {
     pub sealed: Vec<u8>,
     /// Where to send it, the likeliest successor first.
     pub addresses: Vec<SocketAddr>,
-    /// For delivery that takes more than a datagram: the standard input of a short-lived process.
+    /// For delivery that takes more than a datagram: text for `hustings::run_errand`.
     pub errand: Option<String>,
 }

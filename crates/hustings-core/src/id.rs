@@ -3,6 +3,7 @@
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// A member's id, as in the settings file.
 #[derive(
@@ -39,6 +40,19 @@ pub struct Ticket {
     pub id: MemberId,
     /// Which start of that member asks.
     pub boot: Boot,
+}
+
+/// A digest of the ids of every member that is listed or votes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Roster(pub [u8; 8]);
+
+impl Roster {
+    /// `ids` must be in rising order.
+    pub(crate) fn of(ids: &[MemberId]) -> Self {
+        let hasher = ids.iter().fold(Sha256::new(), |all, id| all.chain_update(id.0.to_le_bytes()));
+        let digest = hasher.finalize();
+        Self(core::array::from_fn(|index| digest[index]))
+    }
 }
 
 /// A member's claim to lead: the greater priority wins, then the greater id.

@@ -36,9 +36,9 @@ mod voters;
 pub use damping::{Backoff, Flaps};
 pub use duty::{Cause, Deadline, Order, Report, Will};
 pub use event::*;
-pub use id::{Boot, Listed, MemberId, Rank, Term, Ticket};
+pub use id::{Boot, Listed, MemberId, Rank, Roster, Term, Ticket};
 pub use message::{
-    Ask, Dues, Grant, Heir, Information, Message, Petition, Phase, Presence, Refusal,
+    Ask, Dues, Forgotten, Grant, Heir, Information, Message, Petition, Phase, Presence, Refusal,
 };
 pub use node::Node;
 pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};

@@ -21,6 +21,10 @@ pub(crate) fn next_step(context: &Context, peers: &Peers, voters: &Voters) -> Op
     };
     let wanted = || context.settings.wanted_voters();
     let in_force = || voters.ids().iter().copied();
+    // One of two voters whose file still names a fenced pair could shoot the other and lead alone.
+    if voters.ids().len() == 2 && !in_force().all(ready) {
+        return None;
+    }
     let with = |id| Voters::new(in_force().chain([id]), voters.stamp());
     let missing = || wanted().filter(|&id| !voters.contains(id));
 

@@ -9,7 +9,7 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ballot, Boot, MemberId, Profile, Reason, Stamp, Term, Ticket, Voters};
+use crate::{Ballot, Boot, MemberId, Profile, Reason, Roster, Stamp, Term, Ticket, Voters};
 
 /// One message between members.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -133,10 +133,27 @@ pub struct Grant {
 pub struct Dues {
     /// Their tickets.
     pub tickets: Vec<Ticket>,
-    /// Whether the voter has forgotten some, so that it could be anyone.
-    pub anyone: bool,
+    /// Who may hold those that the voter has forgotten.
+    pub forgotten: Forgotten,
     /// The time until all their stop times have passed.
     pub wait: Duration,
+}
+
+/// Who may have led under a ticket that a voter has forgotten.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Forgotten {
+    /// It has forgotten none.
+    #[default]
+    Nobody,
+    /// Any member, also one that no file lists any more.
+    Anyone,
+    /// A member of one roster.
+    Among {
+        /// The roster that the voter's disk held when it started.
+        roster: Roster,
+        /// But for these, which have stopped since.
+        stopped: Vec<MemberId>,
+    },
 }
 
 /// A voter's no.

@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Instant, MemberId, Message, Order, Reason, Term, Ticket, Voters};
+use crate::{Event, Instant, MemberId, Message, Order, Reason, Roster, Term, Ticket, Voters};
 
 /// A floor for terms is below this, to leave room for later ones.
 pub const MAX_FLOOR: Term = Term(1 << 62);
@@ -23,6 +23,10 @@ pub struct Stored {
     pub voters: Voters,
     /// Whether an operator has paused this member.
     pub paused: bool,
+    /// Every member whose stop time may still run is of this roster; with none, it could be anyone.
+    /// Postcard has no field that may be absent, so the store writes this one itself.
+    #[serde(skip)]
+    pub roster: Option<Roster>,
 }
 
 /// Something for the node's driver to do. Outputs take effect in the order given.
@@ -138,6 +142,14 @@ pub enum Denial {
     /// The cluster exists.
     #[error("this cluster is already formed")]
     Formed,
+    /// Too few voters run to form a cluster.
+    #[error("this member reaches only {near} of the {voters} voters; start a majority first")]
+    Minority {
+        /// The voters within reach.
+        near: usize,
+        /// All the voters.
+        voters: usize,
+    },
     /// The member has no state.
     #[error("this member has not joined a cluster yet")]
     Blank,

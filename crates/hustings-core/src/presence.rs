@@ -4,7 +4,9 @@ use alloc::vec::Vec;
 
 use crate::context::Context;
 use crate::damping::Flaps;
-use crate::{Boot, ElectionEvent, Instant, Listing, MemberId, Presence, Rank, Role, Voters};
+use crate::{
+    Boot, ElectionEvent, Instant, Listing, MemberId, Presence, Rank, Role, Roster, Voters,
+};
 
 /// Another member.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +81,11 @@ impl Peer {
             && self.last.as_ref().is_none_or(|last| self.has_departed(last.boot))
     }
 
+    /// Whether a boot that heard this member's has ended since, and left no duties.
+    pub fn has_stopped(&self) -> bool {
+        self.hears_us && self.is_gone()
+    }
+
     /// Takes a report. Gives `None` if it is stale, else whether it holds any news.
     pub fn hear(
         &mut self,
@@ -150,12 +157,14 @@ pub(crate) struct Peers(Vec<Peer>);
 
 impl Peers {
     /// Brings the table in line with the file and the voters in force.
-    pub fn enrol(&mut self, context: &Context, voters: &Voters) {
+    pub fn enrol(&mut self, context: &mut Context, voters: &Voters) {
         let listed = &context.settings.members;
         let mut ids: Vec<_> =
             listed.iter().map(|member| member.id).chain(voters.ids().iter().copied()).collect();
+        ids.push(context.id());
         ids.sort_unstable();
         ids.dedup();
+        context.roster = Roster::of(&ids);
         let peers = ids.into_iter().filter(|&id| id != context.id()).map(|id| {
             let found = context.settings.listing(id);
             let listing =

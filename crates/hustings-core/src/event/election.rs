@@ -131,6 +131,9 @@ impl fmt::Display for ElectionEvent {
             Self::Standing { for_term } => write!(f, "asking the voters for term {for_term}"),
             Self::Defeated { for_term } => write!(f, "no majority for term {for_term}"),
             Self::Elected => f.write_str("won the lease"),
+            Self::AwaitingLeaders { members, at_most_ms: Some(ms) } if members.is_empty() => {
+                write!(f, "waiting {ms} ms, in case a member that is no longer listed was leading")
+            }
             Self::AwaitingLeaders { members, at_most_ms: Some(ms) } => {
                 write!(f, "waiting up to {ms} ms for the duties of {} to be gone", Listed(members))
             }

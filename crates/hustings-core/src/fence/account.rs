@@ -7,7 +7,7 @@ use super::Shot;
 use crate::context::Context;
 use crate::presence::Peers;
 use crate::timing::millis;
-use crate::{Bug, Dues, ElectionEvent, Instant, MemberId, Term, Ticket, Timing};
+use crate::{Bug, Dues, ElectionEvent, Forgotten, Instant, MemberId, Term, Ticket, Timing};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Debtor {
@@ -22,26 +22,36 @@ pub(crate) struct Account {
     debtors: BTreeMap<MemberId, Debtor>,
     /// When every debtor's stop time has passed.
     stopped_by: Instant,
+    /// Until then, duties may run on a host that the file no longer lists, and that cannot be asked.
+    strangers_until: Instant,
+    /// Whether it has been told that nothing else is waited for.
+    strangers_told: bool,
     /// Once the winner has had to wait: when members that are up have had time to speak.
     heard_by: Option<Instant>,
 }
 
 impl Account {
     /// Adds what one voter knows. This member's own duties are gone, or it would not stand.
-    pub fn add(&mut self, context: &Context, dues: &Dues) {
-        self.stopped_by = self.stopped_by.max(context.now + Timing::beyond(dues.wait));
+    pub fn add(&mut self, context: &Context, peers: &Peers, dues: &Dues) {
+        let until = context.now + Timing::beyond(dues.wait);
+        self.stopped_by = self.stopped_by.max(until);
         for &ticket in dues.tickets.iter().filter(|ticket| ticket.id != context.id()) {
             let tickets = &mut self.debtors.entry(ticket.id).or_default().tickets;
             if !tickets.contains(&ticket) {
                 tickets.push(ticket);
             }
         }
-        if dues.anyone {
-            for member in context.settings.members.iter().filter(|member| member.id != context.id())
-            {
-                // A witness too: it may have led before the file was changed.
-                self.debtors.entry(member.id).or_default().unknown = true;
-            }
+        let (all_known, stopped) = match &dues.forgotten {
+            Forgotten::Nobody => return,
+            Forgotten::Anyone => (false, &[][..]),
+            Forgotten::Among { roster, stopped } => (*roster == context.roster, &stopped[..]),
+        };
+        // A witness or an unlisted voter too: it may have led before the file was changed.
+        for peer in peers.iter().filter(|peer| !stopped.contains(&peer.id())) {
+            self.debtors.entry(peer.id()).or_default().unknown = true;
+        }
+        if !all_known {
+            self.strangers_until = self.strangers_until.max(until);
         }
     }
 
@@ -87,7 +97,19 @@ impl Account {
                 .then(|| millis(self.stopped_by.since(context.now)));
             context.tell(ElectionEvent::AwaitingLeaders { members: self.debtors(), at_most_ms });
         }
-        self.debtors.is_empty()
+        if !self.debtors.is_empty() {
+            return false;
+        }
+        let over = context.reached(self.strangers_until);
+        if !over && !core::mem::replace(&mut self.strangers_told, true) {
+            let at_most_ms = Some(millis(self.strangers_until.since(context.now)));
+            context.tell(ElectionEvent::AwaitingLeaders { members: Vec::new(), at_most_ms });
+        }
+        over
+    }
+
+    pub fn awaits(&self, member: MemberId) -> bool {
+        self.debtors.contains_key(&member)
     }
 
     /// Whether even a debtor that is up has had all the time that it was promised.

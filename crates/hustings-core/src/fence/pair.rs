@@ -1,13 +1,14 @@
 //! Two voters that can power each other off. With the other known to be off, one vote elects.
 //!
 //! A member may shoot only if, since it started, the other has answered it while holding no licence
-//! and no shot under way. From then on the other can lead alone only by ending this very process.
-//! So the survivor knows every term that the other has used, and the shot never shoot back.
+//! and no shot under way, with the same two members in its file and on its disk. From then on the
+//! other can lead without this member only by ending this very process. So the survivor knows every
+//! term that the other has used, and the shot never shoot back.
 
 use super::Shot;
 use crate::context::Context;
 use crate::presence::Peer;
-use crate::{Boot, Bug, Instant, MemberId, Phase, Presence, Term};
+use crate::{Boot, Bug, Instant, MemberId, Presence, Term};
 
 /// How a member stands when the other falls silent, which sets how soon it shoots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,20 +36,20 @@ pub(crate) struct Pair {
     latest: Option<(Term, Option<Boot>)>,
     /// When this node last woke from a long sleep. Silence until then proves nothing.
     pub awake_since: Instant,
+    /// The voters are not on disk yet, so a restart could bring back a majority of other members.
+    pub unsynced: bool,
 }
 
 impl Pair {
     /// Whether the other must not take itself as armed.
     pub const fn is_loaded(&self) -> bool {
-        self.licence || self.shot.is_under_way()
+        self.licence || self.shot.is_under_way() || self.unsynced
     }
 
-    pub fn hear(&mut self, presence: &Presence, hears_us: bool) {
+    /// `agrees` is whether the other hears this member, and has the same members and voters.
+    pub fn hear(&mut self, presence: &Presence, agrees: bool) {
         self.licence = false;
-        self.armed |= hears_us
-            && !presence.licence
-            && presence.voters.is_some()
-            && presence.phase != Phase::Blank;
+        self.armed |= agrees && !presence.licence;
         self.latest = match self.latest {
             Some((promised, _)) if promised > presence.promised => self.latest,
             Some((promised, boot)) if promised == presence.promised => {
@@ -90,6 +91,6 @@ impl Pair {
     /// The cluster is no fenced pair, or this member is leaving it.
     pub fn stand_down(&mut self, context: &mut Context) {
         self.shot.hold_fire(context);
-        *self = Self::default();
+        *self = Self { unsynced: self.unsynced, ..Self::default() };
     }
 }

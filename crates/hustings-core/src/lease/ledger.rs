@@ -6,7 +6,8 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use crate::{Dues, Instant, MemberId, Term, Ticket, Timing};
+use crate::presence::{Peer, Peers};
+use crate::{Dues, Forgotten, Instant, MemberId, Roster, Term, Ticket, Timing};
 
 /// More debts than this would not fit a packet; the oldest is then put down to anyone.
 const MAX_DEBTS: usize = 16;
@@ -33,14 +34,17 @@ pub(crate) struct Ledger {
     debts: Vec<(Ticket, Debt)>,
     /// What is owed under tickets that this voter has forgotten.
     anyone: Option<Debt>,
+    /// The roster that holds whoever owes that, if one is known to.
+    among: Option<Roster>,
     /// The highest term forgotten for lack of room.
     crowded_out: Term,
 }
 
 impl Ledger {
-    /// Notes that forgotten grants may last until `expiry`.
-    pub fn forget(&mut self, expiry: Instant, stop_time: Duration) {
+    /// Notes that forgotten grants, to members of `among` if it is known, may last until `expiry`.
+    pub fn forget(&mut self, expiry: Instant, stop_time: Duration, among: Option<Roster>) {
         self.charge_anyone(Debt::new(expiry, stop_time));
+        self.among = among;
     }
 
     pub fn record(&mut self, ticket: Ticket, expiry: Instant, stop_time: Duration) {
@@ -72,12 +76,21 @@ impl Ledger {
     }
 
     /// What a candidate with `ticket` must wait for.
-    pub fn dues(&self, now: Instant, ticket: Ticket) -> Dues {
+    pub fn dues(&self, now: Instant, ticket: Ticket, peers: &Peers) -> Dues {
         let others = || self.debts.iter().filter(|&&(debtor, _)| debtor != ticket);
         let until = others().map(|(_, debt)| debt).chain(&self.anyone).map(|debt| debt.until).max();
+        let forgotten = match (self.anyone, self.among) {
+            (None, _) => Forgotten::Nobody,
+            (Some(_), None) => Forgotten::Anyone,
+            // What was granted before this start went to the boots that have ended, or to earlier ones.
+            (Some(_), Some(roster)) => Forgotten::Among {
+                roster,
+                stopped: peers.iter().filter(|peer| peer.has_stopped()).map(Peer::id).collect(),
+            },
+        };
         Dues {
             tickets: others().map(|&(debtor, _)| debtor).collect(),
-            anyone: self.anyone.is_some(),
+            forgotten,
             wait: until.map_or(Duration::ZERO, |until| until.since(now)),
         }
     }
@@ -86,6 +99,17 @@ impl Ledger {
     pub fn longest_stop_time(&self, now: Instant) -> Duration {
         let debts = self.debts.iter().map(|(_, debt)| debt).chain(&self.anyone);
         debts.filter(|debt| now < debt.until).map(|debt| debt.stop_time).max().unwrap_or_default()
+    }
+
+    /// Whether every debt that has not run out is that of a member of `roster`, whose ids are `known`.
+    pub fn is_within(
+        &self,
+        now: Instant,
+        roster: Roster,
+        known: impl Fn(MemberId) -> bool,
+    ) -> bool {
+        self.debts.iter().all(|(debtor, debt)| now >= debt.until || known(debtor.id))
+            && self.anyone.is_none_or(|debt| now >= debt.until || self.among == Some(roster))
     }
 
     fn charge(&mut self, ticket: Ticket, debt: Debt) {
@@ -97,6 +121,7 @@ impl Ledger {
             let (debtor, oldest) = self.debts.remove(0);
             self.crowded_out = self.crowded_out.max(debtor.term);
             self.charge_anyone(oldest);
+            self.among = None;
         }
         self.debts.push((ticket, debt));
     }

@@ -8,7 +8,7 @@ mod rounds;
 mod voter;
 
 pub(crate) use candidate::Candidate;
-pub(crate) use inquiry::Inquiry;
+pub(crate) use inquiry::{Findings, Inquiry};
 pub(crate) use leader::{Leader, Stage};
 pub(crate) use ledger::Ledger;
 pub(crate) use rounds::{Bid, Rounds};

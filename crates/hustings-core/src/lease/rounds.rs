@@ -100,6 +100,11 @@ impl Rounds {
         Ask { ticket, round: self.begun, lease: context.lease(), stop_time, voters }
     }
 
+    /// Whether `voter` has granted the latest round.
+    pub fn has_granted(&self, voter: MemberId) -> bool {
+        self.open.last().is_some_and(|round| round.granted.has(&round.voters, voter))
+    }
+
     /// Counts a grant of this ticket. Gives a lease if it completes a majority in good time.
     pub fn count(&mut self, context: &Context, from: MemberId, grant: &Grant) -> Option<Lease> {
         let own = from == context.id();

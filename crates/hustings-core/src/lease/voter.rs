@@ -31,7 +31,8 @@ impl Voter {
         let wait = stored.map_or(Duration::ZERO, |stored| stored.lease).max(context.lease());
         let quiet_until = context.after(wait);
         let mut ledger = Ledger::default();
-        ledger.forget(quiet_until, stored.map_or(Duration::ZERO, |stored| stored.stop_time));
+        let stop_time = stored.map_or(Duration::ZERO, |stored| stored.stop_time);
+        ledger.forget(quiet_until, stop_time, stored.and_then(|stored| stored.roster));
         Self {
             promised: stored.map_or(Term(0), |stored| stored.ceiling),
             grant: None,
@@ -76,8 +77,7 @@ impl Voter {
         let free = self.holder(context.now).map_or(fresh, |holder| holder == ask.ticket);
         // M2. A majority of an outdated set need share no voter with one of the set in force.
         let current = ask.voters.stamp() >= voters.stamp() || context.bug(Bug::NoStampRefusal);
-        let grant = self.answer(context, disk, voters, ask, free && current)?;
-        Ok(Grant { dues: Some(self.ledger.dues(context.now, ask.ticket)), ..grant })
+        self.answer(context, disk, voters, ask, free && current)
     }
 
     pub fn renew(
@@ -121,10 +121,12 @@ impl Voter {
         let Ask { ticket, round, stop_time, .. } = *ask;
         // One stamp on two sets means two clusters that formed apart.
         let ours = ask.voters.stamp() != voters.stamp() || ask.voters == *voters;
+        // The disk goes on covering the holder's stop time, whatever becomes of the file.
+        let held = self.holder(context.now) == Some(ticket);
         let allowed = allowed
             && ours
             && !self.is_released(ticket)
-            && disk.covers(context, ticket.term, stop_time);
+            && disk.covers(context, ticket.term, if held { Duration::ZERO } else { stop_time });
         let Some(synced) = disk.synced().filter(|_| allowed) else {
             let other = self.grant.filter(|&(holder, _)| holder != ticket);
             let left = other.map_or(Duration::ZERO, |(_, expiry)| expiry.since(context.now));
@@ -132,8 +134,8 @@ impl Voter {
         };
         // R1, and R7: no longer than a restart would wait.
         let lease = ask.lease.min(context.lease()).min(synced.lease);
-        let held = self.grant.filter(|&(holder, _)| holder == ticket);
-        let expiry = context.after(lease).max(held.map_or(context.now, |(_, expiry)| expiry));
+        let earlier = self.grant.filter(|_| held).map_or(context.now, |(_, expiry)| expiry);
+        let expiry = context.after(lease).max(earlier);
         self.grant = Some((ticket, expiry));
         self.last_granted = Some(ticket);
         self.promised = if context.bug(Bug::PromisedIsTerm) {

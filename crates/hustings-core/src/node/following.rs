@@ -3,7 +3,9 @@
 use super::{Node, Tenure};
 use crate::lease::Stage;
 use crate::presence::Peer;
-use crate::{Ask, Boot, Cause, ElectionEvent, Heir, Loss, MemberId, Phase, Presence, Term, Ticket};
+use crate::{
+    Ask, Boot, Cause, ElectionEvent, Heir, Loss, MemberId, Phase, Presence, Term, Ticket, Timing,
+};
 
 impl Node {
     /// Gives whether the report held any news.
@@ -14,7 +16,9 @@ impl Node {
         echo: Option<(Boot, Phase)>,
         presence: &Presence,
     ) -> bool {
-        let Some(peer) = self.peers.get_mut(from) else { return false };
+        // No member runs on such times, and arithmetic on them could overflow.
+        let sane = presence.profile.lease.max(presence.profile.heartbeat) <= Timing::MAX_LEASE;
+        let Some(peer) = self.peers.get_mut(from).filter(|_| sane) else { return false };
         let known = peer.alive().map(|last| (last.boot, last.phase));
         let hears_us = echo.is_some_and(|(boot, _)| boot == self.context.boot);
         let Some(news) = peer.hear(&mut self.context, serial, hears_us, presence) else {
@@ -23,7 +27,9 @@ impl Node {
 
         let loaded = self.pair.is_loaded();
         if self.other_of_pair().is_some() {
-            self.pair.hear(presence, hears_us);
+            let alike = presence.voters == Some(self.voters)
+                && presence.profile.members == self.context.profile.members;
+            self.pair.hear(presence, hears_us && alike);
         }
         // This echo shows that the report was made after the wait of R7 was over.
         let after_quiet = echo == Some((self.context.boot, Phase::Voting));
@@ -31,8 +37,11 @@ impl Node {
             let released = self.voter.is_released(leader);
             self.voter.ledger.settle(leader, released);
         }
+        if echo == Some((self.context.boot, Phase::Blank)) {
+            self.join_as_newcomer(presence);
+        }
         if !news {
-            return loaded;
+            return loaded || self.is_blank();
         }
         self.voter.ledger.clear_member(from, presence.idle_under);
         self.floor = self.floor.max(presence.floor);

@@ -99,7 +99,7 @@ impl Node {
         let quiet_until = voter.quiet_until().unwrap_or(now);
         context.tell(ElectionEvent::Started { quiet_ms: millis(quiet_until.since(now)) });
         let mut peers = Peers::default();
-        peers.enrol(&context, &voters);
+        peers.enrol(&mut context, &voters);
         let mut node = Self {
             life: Life::Running,
             disk: Disk::new(stored),
@@ -207,7 +207,7 @@ impl Node {
             if node.inquiry.is_some() {
                 node.voters = wanted;
             }
-            node.peers.enrol(&node.context, &node.voters);
+            node.peers.enrol(&mut node.context, &node.voters);
             node.herald.beat_now();
         });
         Ok(())

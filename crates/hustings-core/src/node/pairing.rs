@@ -23,7 +23,7 @@ impl Node {
         let unable = self.bar().is_some() || self.phase() != Phase::Voting;
         let blocked = match &self.tenure {
             super::Tenure::Leader(leader) => {
-                matches!(&leader.stage, Stage::Waiting(account) if account.is_overdue(&mut self.context))
+                matches!(&leader.stage, Stage::Waiting(account) if account.awaits(other.id()) && account.is_overdue(&mut self.context))
             }
             _ => false,
         };

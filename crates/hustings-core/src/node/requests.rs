@@ -9,7 +9,7 @@ use crate::lease::{Leader, Stage};
 use crate::presence::Peer;
 use crate::{
     Cause, Denial, ElectionEvent, Force, Heir, MAX_FLOOR, MAX_VOTERS, MemberId, Message, Petition,
-    Phase, Reason, Request, Stamp, Ticket, Voters,
+    Phase, Reason, Request, Stamp, Term, Ticket, Voters,
 };
 
 /// Members that are written off may have used terms that nobody here heard of; this many are skipped.
@@ -102,8 +102,7 @@ impl Node {
     /// Gives what was done, with its defaults filled in.
     fn force(&mut self, force: Force) -> Result<Force, Denial> {
         match force {
-            Force::Form if !self.is_blank() => return Err(Denial::Formed),
-            Force::Form => self.forming = true,
+            Force::Form => self.force_form()?,
             Force::Voters(ids) => return self.force_voters(ids),
             Force::Floor(floor) if floor >= MAX_FLOOR => return Err(Denial::FloorTooHigh),
             Force::Floor(floor) => {
@@ -113,6 +112,21 @@ impl Node {
             Force::Vouch(member) => self.vouch(member)?,
         }
         Ok(force)
+    }
+
+    fn force_form(&mut self) -> Result<(), Denial> {
+        if !self.is_blank() || self.context.won > Term(0) {
+            return Err(Denial::Formed);
+        }
+        if !self.majority(|_| true) {
+            let voters = self.voters.ids();
+            let near =
+                |&&id: &&MemberId| id == self.context.id() || self.peers.reachable(id).is_some();
+            let near = voters.iter().filter(near).count();
+            return Err(Denial::Minority { near, voters: voters.len() });
+        }
+        self.forming = true;
+        Ok(())
     }
 
     /// With no ids, the new voters are those within reach.

@@ -9,7 +9,8 @@ use crate::lease::{Leader, Stage};
 use crate::presence::Peer;
 use crate::timing::millis;
 use crate::{
-    Instant, Listed, MemberId, MemberStatus, Phase, Reason, Role, State, Status, Ticket, membership,
+    Instant, Listed, MemberId, MemberStatus, Phase, Reason, Role, State, Status, Term, Ticket,
+    membership,
 };
 
 impl Node {
@@ -105,13 +106,17 @@ impl Node {
         let vouch = "once a host is off for certain, run `hustings force vouch` with its id";
         if let Some(inquiry) = self.inquiry.as_ref().filter(|_| self.phase() == Phase::Blank) {
             let missing = inquiry.missing(self.context.id(), &self.voters);
-            return Some(format!(
-                "no state yet, and waiting for {}: {}",
-                Listed(&missing),
+            let remedy = if self.context.won == Term(0) {
                 Reason::Blank.remedy()
-            ));
+            } else {
+                "start them; if they are gone for good, run `hustings force voters` on a member with state"
+            };
+            return Some(format!("no state yet, and waiting for {}: {remedy}", Listed(&missing)));
         }
         if let Some(Leader { stage: Stage::Waiting(account), .. }) = self.office() {
+            if account.debtors().is_empty() {
+                return Some("holds the lease, and waits out the stop time, in case a member that is no longer listed was leading".into());
+            }
             return Some(format!(
                 "holds the lease, but the duties of {} may still run, and it is not fenced yet: {vouch}",
                 Listed(&account.debtors())

@@ -47,7 +47,8 @@ impl Node {
             (Ok(grant), Tenure::Candidate(candidate))
                 if grant.ticket == candidate.rounds.bid.ticket =>
             {
-                if let Some(leader) = candidate.count(&mut self.context, from, &grant) {
+                if let Some(leader) = candidate.count(&mut self.context, &self.peers, from, &grant)
+                {
                     self.take_office(leader);
                 }
             }
@@ -117,19 +118,14 @@ impl Node {
     }
 
     fn advance_candidate(&mut self) {
-        let (barred, solo) = (self.bar().is_some(), self.pair.licence);
+        let barred = self.bar().is_some();
         let Tenure::Candidate(candidate) = &mut self.tenure else { return };
-        if !barred && !candidate.abandoned && self.context.reached(candidate.rounds.due) {
-            candidate.rounds.solo = solo;
-            let pace = self.context.heartbeat();
-            let ask = candidate.rounds.begin(&mut self.context, self.voters, pace);
-            let release = self.released.map(|(ticket, _)| ticket);
-            for &id in ask.voters.ids() {
-                if id != ask.ticket.id {
-                    self.context.send(id, Message::Acquire { ask, release });
-                }
-            }
-            if let Some(answer) = self.vote(Question::Acquire, &ask) {
+        if !barred && !candidate.abandoned {
+            let (release, pause) = (self.released.map(|(ticket, _)| ticket), lull(&self.context));
+            candidate.rounds.solo = self.pair.licence;
+            if let Some(ask) = candidate.canvass(&mut self.context, self.voters, release, pause)
+                && let Some(answer) = self.vote(Question::Acquire, &ask)
+            {
                 self.hear_answer(ask.ticket.id, answer);
             }
         }
@@ -220,6 +216,7 @@ impl Node {
             );
         } else if context.now < until {
             leader.start(context, self.peers.by_urgency(None));
+            self.voter.ledger.settle(bid.ticket, false);
         }
     }
 
@@ -239,11 +236,12 @@ impl Node {
         let voters = if stamp.term < term && !self.context.bug(Bug::NoRestamp) {
             // M3: this buries any change that an earlier leader left half made.
             self.voters.restamped(Stamp { term, step: 0 })
-        } else if stamp.term <= term
+        } else if let Some(step) = stamp.step.checked_add(1)
+            && stamp.term <= term
             && (committed || (stamp.step > 0 && self.context.bug(Bug::NoCommit)))
         {
             // M4: so any two sets that may be in use differ by one voter, and their majorities meet.
-            next.restamped(Stamp { term, step: stamp.step + 1 })
+            next.restamped(Stamp { term, step })
         } else {
             return;
         };

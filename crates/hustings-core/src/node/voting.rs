@@ -1,10 +1,12 @@
 //! The node as a voter: answering candidates, leaders and blank members, and keeping its disk.
 
+use core::time::Duration;
+
 use super::Node;
-use crate::lease::Voter;
+use crate::lease::{Findings, Voter};
 use crate::{
-    Ask, Bug, ElectionEvent, Grant, Information, MemberId, Message, Phase, Refusal, Stored, Term,
-    Ticket, Voters, membership,
+    Ask, Bug, ElectionEvent, Grant, Information, MemberId, Message, Phase, Presence, Refusal,
+    Stored, Term, Ticket, Voters, membership,
 };
 
 /// Which rule an [`Ask`] is judged by.
@@ -58,8 +60,14 @@ impl Node {
             && ask.ticket.id == self.context.id()
             && !self.is_blank();
         let judge = if question == Question::Acquire { Voter::acquire } else { Voter::renew };
-        (self.phase() == Phase::Voting || exempt)
-            .then(|| judge(&mut self.voter, &mut self.context, &self.disk, &self.voters, ask))
+        if self.phase() != Phase::Voting && !exempt {
+            return None;
+        }
+        let answer = judge(&mut self.voter, &mut self.context, &self.disk, &self.voters, ask);
+        let dues = || self.voter.ledger.dues(self.context.now, ask.ticket, &self.peers);
+        Some(
+            answer.map(|grant| Grant { dues: (question == Question::Acquire).then(dues), ..grant }),
+        )
     }
 
     pub(super) fn learn_term(&mut self, term: Term) {
@@ -84,8 +92,9 @@ impl Node {
 
     fn set_voters(&mut self, voters: Voters) {
         self.voters = voters;
+        (self.pair.armed, self.pair.unsynced) = (false, true);
         self.learn_term(voters.stamp().term);
-        self.peers.enrol(&self.context, &voters);
+        self.peers.enrol(&mut self.context, &voters);
     }
 
     pub(super) fn hear_inquiry(&mut self, from: MemberId, nonce: u64) {
@@ -117,14 +126,29 @@ impl Node {
         }
         let Some(inquiry) = &mut self.inquiry else { return };
         inquiry.advance(&mut self.context, &self.peers, &self.voters);
-        let Some(findings) =
-            inquiry.findings(&self.context, &self.peers, &self.voters, self.forming)
-        else {
-            return;
-        };
+        match inquiry.findings(&self.context, &self.peers, &self.voters, self.forming) {
+            Some(findings) => self.join(&findings),
+            // An order that could not be carried out must not take effect long after.
+            None => self.forming &= self.majority(|_| true),
+        }
+    }
+
+    /// R9: takes a report that was made after the wait of R7. If its sender was acting as leader, no
+    /// forgotten grant has given a later term. A newcomer may have no address for the other voters.
+    pub(super) fn join_as_newcomer(&mut self, leader: &Presence) {
+        let voters = leader.voters.filter(|voters| !voters.contains(self.context.id()));
+        if let Some(voters) = voters.filter(|_| leader.settled && self.inquiry.is_some()) {
+            self.join(&Findings { promised: leader.promised, stop_time: leader.stop_time, voters });
+        }
+    }
+
+    fn join(&mut self, findings: &Findings) {
         self.inquiry = None;
         self.voter.promised = findings.promised;
-        self.voter.ledger.forget(self.context.now, findings.stop_time);
+        // Where no term was ever granted, nobody has led.
+        let stop_time =
+            if findings.promised == Term(0) { Duration::ZERO } else { findings.stop_time };
+        self.voter.ledger.forget(self.context.now, stop_time, None);
         self.learn_term(findings.promised);
         self.set_voters(findings.voters);
         self.context.tell(if findings.promised == Term(0) {
@@ -142,11 +166,14 @@ impl Node {
         let synced = self.disk.synced().copied();
         if let Some(synced) = synced {
             self.voter.promised = self.voter.promised.max(self.floor.min(synced.ceiling));
+            self.pair.unsynced &= synced.voters != self.voters;
         }
         // Members announce their stop times, so each is on disk before anyone stands on it.
         let announced =
             self.peers.iter().filter_map(|peer| peer.last.as_ref()).map(|last| last.stop_time);
         let own = self.announced_stop_time().max(self.voter.ledger.longest_stop_time(now));
+        let known = |id| id == self.context.id() || self.peers.get(id).is_some();
+        let roster = self.context.roster;
         let wanted = Stored {
             ceiling: self.disk.ceiling_for(self.highest),
             // R7: a shorter lease is stored only once every longer grant has ended.
@@ -156,6 +183,7 @@ impl Node {
             stop_time: announced.fold(own, Ord::max),
             voters: self.voters,
             paused: self.paused,
+            roster: self.voter.ledger.is_within(now, roster, known).then_some(roster),
         };
         self.disk.advance(&mut self.context, wanted);
     }

@@ -1,6 +1,7 @@
 //! Tests of the core's own parts. The simulator tests whole clusters.
 
 mod model;
+mod presence;
 mod seal;
 mod settings;
 mod timing;

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use hustings_core::{
-    Ask, Ballot, Boot, Dropped, Dues, Grant, Heir, Information, Instant, Lap, Listing, MAX_PACKET,
-    MemberId, Message, Node, Petition, Rank, Refusal, Report, Settings, Stamp, Stored, Term,
-    Ticket, Voters,
+    Ask, Ballot, Boot, Dropped, Dues, Forgotten, Grant, Heir, Information, Instant, Lap, Listing,
+    MAX_PACKET, MemberId, Message, Node, Petition, Rank, Refusal, Report, Settings, Stamp, Stored,
+    Term, Ticket, Voters,
 };
 use proptest::prelude::*;
 
@@ -30,6 +30,7 @@ fn node(id: u32) -> Node {
         stop_time: SECOND,
         voters: voters(),
         paused: true,
+        roster: None,
     };
     Node::new(Instant(0), settings, Some(stored), Boot(id.into())).unwrap()
 }
@@ -38,7 +39,7 @@ fn node(id: u32) -> Node {
 fn samples() -> Vec<Message> {
     let (ticket, voters, id) = (TICKET, voters(), MemberId(2));
     let ask = Ask { ticket, round: 3, lease: SECOND, stop_time: SECOND / 2, voters };
-    let dues = Some(Dues { tickets: vec![ticket], anyone: true, wait: SECOND });
+    let dues = Some(Dues { tickets: vec![ticket], forgotten: Forgotten::Anyone, wait: SECOND });
     let laps = [
         Lap::Roll(vec![id]),
         Lap::Highest(Rank { priority: -4, id }),
@@ -99,7 +100,9 @@ fn packets_of_format_1_are_opened() {
 #[test]
 fn the_longest_messages_fit_one_packet() {
     let ticket = Ticket { term: Term(u64::MAX), id: MemberId(u32::MAX), boot: Boot(u64::MAX) };
-    let dues = Some(Dues { tickets: vec![ticket; 16], anyone: true, wait: Duration::MAX });
+    let stopped = vec![ticket.id; hustings_core::MAX_MEMBERS + hustings_core::MAX_VOTERS];
+    let forgotten = Forgotten::Among { roster: hustings_core::Roster::default(), stopped };
+    let dues = Some(Dues { tickets: vec![ticket; 16], forgotten, wait: Duration::MAX });
     let stamp = Stamp { term: ticket.term, step: u32::MAX };
     let grant =
         Message::Grant(Grant { ticket, round: u64::MAX, lease: Duration::MAX, stamp, dues });

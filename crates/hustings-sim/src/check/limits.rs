@@ -72,6 +72,9 @@ impl World {
     pub fn weigh_limits(&mut self, index: usize, action: &Action) {
         let blank = self.hosts_where(|host| host.disk.content.is_none());
         self.judge.wiped = self.judge.wiped & blank;
+        if let Action::Reload(_, Change::Listed(ids)) = action {
+            self.judge.unlisted = self.judge.unlisted | !self.named(ids.iter().copied());
+        }
         let limit = match action {
             Action::Host(Blow::Wipe, _) => return self.weigh_wipe(index),
             Action::Clock(_, ppm) if ppm.unsigned_abs() > Timing::RHO_PPM => Limit::Clock,
@@ -81,14 +84,18 @@ impl World {
             {
                 Limit::Forced
             }
-            Action::Reload(_, Change::Voters(_) | Change::Lease(_))
+            Action::Reload(_, Change::Voters(_) | Change::Listed(_) | Change::Lease(_))
                 if !self.judge.wiped.is_empty() =>
             {
                 Limit::WipedInChange
             }
-            Action::Reload(_, Change::Voters(ids))
-                if (self.named(ids.iter().copied()) & !blank).is_empty() =>
-            {
+            Action::Reload(_, change @ (Change::Voters(_) | Change::Listed(_))) => {
+                let mut file = self.hosts[index].settings.clone();
+                change.apply(&mut file);
+                if file.check().is_err() || !(self.named(file.wanted_voters()) & !blank).is_empty()
+                {
+                    return;
+                }
                 Limit::Unformed
             }
             _ => return,

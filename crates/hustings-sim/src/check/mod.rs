@@ -83,6 +83,8 @@ pub(crate) struct Judge {
     limits: Vec<Limit>,
     /// Hosts whose disks were wiped, and may not have state again yet.
     wiped: Group,
+    /// Hosts that some file has left out, and with them their fence agents.
+    unlisted: Group,
     /// When the last fault, and the last packet then on its way, were over.
     calm_since: u64,
     /// The hosts that had no state at the last fault.
@@ -103,6 +105,7 @@ impl Judge {
             grace: 0,
             limits: Vec::new(),
             wiped: Group::NONE,
+            unlisted: Group::NONE,
             calm_since: 0,
             blank: Group::NONE,
             serving: Group::NONE,

@@ -25,7 +25,9 @@ impl World {
         let acting = self.acting();
         if acting.has(index) && acting.len() > 1 {
             let unfenced = |host: &Host| !host.settings.members.iter().all(|it| it.fenced);
-            if !(acting & self.hosts_where(|it| it.keeper.resists() && unfenced(it))).is_empty() {
+            let unfenced = self.hosts_where(unfenced) | self.judge.unlisted;
+            let deaf = self.hosts_where(|it| it.keeper.resists() || it.life == Life::Suspended);
+            if !(acting & deaf & unfenced).is_empty() {
                 self.judge.pass(Limit::Unfenced);
             }
             self.breach(

@@ -75,8 +75,17 @@ impl World {
 
     /// The running members that exchange messages with `index`, itself included.
     pub(super) fn in_touch(&self, index: usize) -> Group {
+        let heeds = |one: usize, other: usize| {
+            let (host, id) = (&self.hosts[one], self.hosts[other].id);
+            host.settings.listing(id).is_some()
+                || host.disk.content.is_some_and(|stored| stored.voters.contains(id))
+        };
+        let hears = |one, other| self.net.reaches(other, one) && heeds(one, other);
         let linked = |&other: &usize| {
-            other == index || (self.net.reaches(index, other) && self.net.reaches(other, index))
+            other == index
+                || (self.net.are_acquainted(index, other)
+                    && hears(index, other)
+                    && hears(other, index))
         };
         let linked: Group = (0..self.hosts.len()).filter(linked).collect();
         if self.is_fair() { linked & self.hosts_where(Host::is_running) } else { Group::NONE }

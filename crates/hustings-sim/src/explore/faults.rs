@@ -26,12 +26,13 @@ pub(super) enum Fault {
     Stand,
     Lease,
     Voters,
+    Removal,
     /// Drawn only where there is fencing.
     Agent,
 }
 
 impl Fault {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Cut,
         Self::Isolate,
         Self::Partition,
@@ -49,6 +50,7 @@ impl Fault {
         Self::Stand,
         Self::Lease,
         Self::Voters,
+        Self::Removal,
     ];
 }
 
@@ -97,6 +99,8 @@ impl Author {
                 let first = self.pick(&[who, Who::All, Who::All]);
                 (Action::Reload(first, change.clone()), Some(Action::Reload(Who::All, change)))
             }
+            Fault::Removal => return self.removal(who),
+            Fault::Agent if self.one_in(4) => return self.vouch(),
             Fault::Agent => {
                 let time = self.time(1, 200);
                 let agent = self.pick(&[Agent::Works(time), Agent::Fails(time), Agent::Late(time)]);
@@ -105,6 +109,34 @@ impl Author {
         };
         self.actions.push(action);
         self.cures.extend(cure);
+    }
+
+    /// Takes members out of the file: most often the highest, which is likely to lead, and to be
+    /// cut off or to see the others restart. The cure lists all again.
+    fn removal(&mut self, who: Who) {
+        let all = self.setup.members.clone();
+        let count = self.rng.usize(1..=all.len());
+        let rest = all[..(all.len() - 1).max(1)].to_vec();
+        let kept = if self.one_in(3) { self.some(count) } else { rest };
+        if self.one_in(3) {
+            self.net(Weather::Isolate(Who::Leader));
+        }
+        let editors = self.pick(&[who, Who::Followers, Who::All, Who::All]);
+        self.actions.push(Action::Reload(editors, Change::Listed(kept)));
+        if self.one_in(3) {
+            self.outage(Fault::Restart, Who::Followers, Who::All);
+        }
+        let editors = self.pick(&[Who::Leader, Who::All, Who::All]);
+        self.cures.push(Action::Reload(editors, Change::Listed(all)));
+    }
+
+    /// An operator powers a host off, and says so.
+    fn vouch(&mut self) {
+        let id = self.id();
+        let wait = Action::Wait(self.time(50, 200), None);
+        let vouch = Action::Ask(Who::All, Request::Force(Force::Vouch(id)));
+        self.actions.extend([Action::Host(Blow::Crash, Who::Ids(vec![id])), wait, vouch]);
+        self.cures.push(Action::Host(Blow::Recover, Who::Ids(vec![id])));
     }
 
     fn victim(&mut self) -> Who {

@@ -42,6 +42,14 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
     author.climate();
     author.storm(&mut mix);
     author.calm(&mix);
+    // The parser refuses a script whose edits, taken together, give a file that is not valid.
+    let mut file = author.setup.settings();
+    author.actions.retain(|action| {
+        let Action::Reload(_, change) = action else { return true };
+        let mut edited = file.clone();
+        change.apply(&mut edited);
+        edited.check().map(|()| file = edited).is_ok()
+    });
     let steps = author.actions.into_iter().map(|action| Step { line: 0, action }).collect();
     Script { setup: author.setup, steps }
 }
@@ -116,7 +124,9 @@ impl Author {
         self.setup.changes = changes;
         self.setup.drain = self.time(10, 150);
         self.setup.links = if self.one_in(10) { 2 } else { 1 };
-        if self.one_in(6) {
+        if mix.contains(&Fault::Removal) && self.one_in(3) {
+            self.setup.overrun = self.time(100, 400);
+        } else if self.one_in(6) {
             self.setup.overrun = self.time(1, 150);
         }
     }
@@ -140,7 +150,7 @@ impl Author {
 
     fn storm(&mut self, mix: &mut Vec<Fault>) {
         // One run in eight meets its faults while the cluster is still forming.
-        if !self.one_in(8) || mix.contains(&Fault::Voters) {
+        if !self.one_in(8) || mix.contains(&Fault::Voters) || mix.contains(&Fault::Removal) {
             self.actions.push(Action::Wait(self.lease * 3, Some(Cue::Leader)));
         }
         // Safety must not rest on presence or nomination: take them away, and stand at random.
@@ -180,12 +190,15 @@ impl Author {
         let (least, most) = self.pick(&[(10_000, 1000), (10_000, 100), (1000, 20), (8, 6)]);
         self.net(Weather::Latency(self.lease / least, self.lease / most));
         let voters = self.rng.usize(1..=self.setup.members.len());
+        let left_out = usize::from(self.one_in(3));
+        let listed = self.some(self.setup.members.len() - left_out);
         let cures = [
             (Fault::Disk, Action::Disk(Who::All, DiskMode::Ok)),
             (Fault::Health, Action::Health(Who::All, Health::Passing)),
             (Fault::Job, Action::Job(Who::All, Job::Quick)),
             (Fault::Agent, Action::Agent(Who::All, Agent::Works(self.time(1, 100)))),
             (Fault::Lease, Action::Reload(Who::All, Change::Lease(self.lease))),
+            (Fault::Removal, Action::Reload(Who::All, Change::Listed(listed))),
             (Fault::Voters, Action::Reload(Who::All, Change::Voters(self.some(voters)))),
         ];
         let needed = cures.into_iter().filter(|(fault, _)| mix.contains(fault));

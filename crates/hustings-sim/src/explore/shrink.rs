@@ -53,5 +53,5 @@ fn simpler(script: &Script) -> impl Iterator<Item = Script> {
         })
     });
     let all = fewer_steps.chain(fewer_settings).chain(plainer).chain(joined_waits);
-    all.filter(move |it| it != script && it.setup.settings().check().is_ok())
+    all.filter(move |it| it != script && it.to_string().parse::<Script>().is_ok())
 }

@@ -6,7 +6,7 @@ use super::print::{BLOWS, HEALTHS};
 use super::words::{Parsed, Words};
 use super::{Action, Agent, Cable, Change, Cue, DiskMode, Expectation, Fate, Job, Rule, Weather};
 
-pub(super) const CHANGE_VERBS: [&str; 12] = [
+pub(super) const CHANGE_VERBS: [&str; 13] = [
     "algorithm",
     "lease",
     "heartbeat",
@@ -19,6 +19,7 @@ pub(super) const CHANGE_VERBS: [&str; 12] = [
     "priority",
     "witness",
     "voters",
+    "listed",
 ];
 const CLUSTER_VERBS: [&str; 8] =
     ["members", "ids", "title", "seed", "links", "fence", "drain", "overrun"];
@@ -66,6 +67,7 @@ pub(super) fn change(words: &mut Words<'_>) -> Parsed<Change> {
         "textbook" => Change::Textbook(words.switch()?),
         "priority" => Change::Priority(words.id()?, words.parse("a priority")?),
         "witness" => Change::Witness(words.id()?),
+        "listed" => Change::Listed(words.ids()?),
         _ => Change::Voters(words.ids()?),
     })
 }

@@ -126,6 +126,8 @@ pub(crate) enum Change {
     Witness(MemberId),
     /// All others become contenders.
     Voters(Vec<MemberId>),
+    /// All others are taken out of the file, and a newcomer is a full member.
+    Listed(Vec<MemberId>),
 }
 
 impl Change {
@@ -160,6 +162,12 @@ impl Change {
                 true if it.role == Role::Contender => it.role = Role::Full,
                 true => {}
             }),
+            Self::Listed(ref ids) => {
+                let fenced = settings.members.iter().any(|it| it.fenced);
+                let new = |id| Listing { fenced, ..Listing::new(id) };
+                let listing = |&id| settings.listing(id).copied().unwrap_or_else(|| new(id));
+                settings.members = ids.iter().map(listing).collect();
+            }
         }
     }
 }

@@ -104,7 +104,7 @@ impl Parser {
         }
         let setup = &mut self.setup;
         if line::CHANGE_VERBS.contains(&&*verb) {
-            if members.is_empty() && ["priority", "witness", "voters"].contains(&&*verb) {
+            if members.is_empty() && ["priority", "witness", "voters", "listed"].contains(&&*verb) {
                 return Err(no_members());
             }
             setup.changes.push(line::change(&mut words)?);

@@ -107,6 +107,7 @@ impl Display for Change {
             Self::Priority(id, priority) => write!(f, "priority {id} {priority}"),
             Self::Witness(id) => write!(f, "witness {id}"),
             Self::Voters(ref ids) => write!(f, "voters {}", Ids(ids)),
+            Self::Listed(ref ids) => write!(f, "listed {}", Ids(ids)),
         }
     }
 }

@@ -52,15 +52,7 @@ impl World {
             match *action {
                 Action::Host(blow, _) => self.strike(index, blow),
                 Action::Ask(_, ref request) => self.feed(index, Input::Request(request.clone())),
-                Action::Reload(_, ref change) => {
-                    let mut file = host.settings.clone();
-                    change.apply(&mut file);
-                    if file.check().is_ok() {
-                        host.settings = file.clone();
-                        self.judge.note_file(&file);
-                    }
-                    self.feed(index, Input::Settings(file));
-                }
+                Action::Reload(_, ref change) => self.reload(index, change),
                 Action::Clock(_, ppm) => {
                     host.clock.set_rate(self.now, ppm);
                     host.forget_alarm();

@@ -7,14 +7,15 @@ use hustings_core::{
     Output, Report, Request, Settings,
 };
 
-use super::World;
 use super::agenda::Due;
 use super::clock::Clock;
 use super::disk::Disk;
 use super::fence::Gun;
 use super::keeper::Keeper;
 use super::network::Packet;
+use super::{Group, World};
 use crate::NoteKind;
+use crate::script::Change;
 
 /// How many messages wait for a frozen node, as in a socket's buffer. Later ones are lost.
 const MAX_INBOX: usize = 64;
@@ -64,10 +65,10 @@ pub(crate) struct Host {
 const NO_ALARM: (Instant, u64) = (Instant(u64::MAX), u64::MAX);
 
 impl Host {
-    pub fn new(settings: Settings, clock: Clock, keeper: Keeper) -> Self {
+    pub fn new(settings: Settings, hosts: usize, clock: Clock, keeper: Keeper) -> Self {
         Self {
             id: settings.id,
-            heard: vec![0; settings.members.len()],
+            heard: vec![0; hosts],
             settings,
             life: Life::Off,
             node: None,
@@ -126,9 +127,31 @@ impl World {
                 host.heard.fill(0);
                 host.keeper.reports.clear();
                 host.keeper.greet();
+                self.net.addresses[index] = self.listed(index);
             }
             Err(error) => self.note(NoteKind::Event, Some(index), || error.to_string()),
         }
+    }
+
+    /// The members in a host's file.
+    pub fn listed(&self, index: usize) -> Group {
+        self.named(self.hosts[index].settings.members.iter().map(|member| member.id))
+    }
+
+    /// Edits a host's file. Its links keep the addresses of the voters in force and of the leader.
+    pub(super) fn reload(&mut self, index: usize, change: &Change) {
+        let host = &mut self.hosts[index];
+        let mut file = host.settings.clone();
+        change.apply(&mut file);
+        if file.check().is_ok() {
+            host.settings = file.clone();
+            let status = host.node.as_ref().map(|node| node.status(host.clock.read(self.now)));
+            let kept = status.into_iter().flat_map(|it| it.voters.into_iter().chain(it.leader));
+            let kept = self.named(kept) & self.net.addresses[index];
+            self.net.addresses[index] = self.listed(index) | kept;
+            self.judge.note_file(&file);
+        }
+        self.feed(index, Input::Settings(file));
     }
 
     /// Ends the node's process, and with it the agents that it had started.

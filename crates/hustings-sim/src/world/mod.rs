@@ -60,7 +60,7 @@ impl World {
             let mut keeper = Keeper::default();
             keeper.overrun = setup.overrun;
             let clock = Clock::new(rng.u64(1 << 30..1 << 50));
-            Host::new(Settings { id, ..file.clone() }, clock, keeper)
+            Host::new(Settings { id, ..file.clone() }, setup.members.len(), clock, keeper)
         };
         let hosts: Vec<_> = setup.members.iter().map(host).collect();
         let mut world = Self {

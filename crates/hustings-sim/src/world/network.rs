@@ -39,6 +39,8 @@ impl Sieve {
 pub(crate) struct Network {
     /// For each link and each sender, whom it cannot reach.
     cuts: Vec<Vec<Group>>,
+    /// For each host, whose addresses it has. It exchanges nothing with the rest.
+    pub addresses: Vec<Group>,
     latency: (u64, u64),
     loss: u32,
     duplicate: u32,
@@ -55,6 +57,7 @@ impl Network {
     pub fn new(links: usize, hosts: usize, rng: Rng) -> Self {
         Self {
             cuts: vec![vec![Group::NONE; hosts]; links],
+            addresses: vec![!Group::NONE; hosts],
             latency: (1_000_000, 1_000_000),
             loss: 0,
             duplicate: 0,
@@ -69,6 +72,11 @@ impl Network {
 
     pub fn reaches(&self, from: usize, to: usize) -> bool {
         self.cuts.iter().any(|link| !link[from].has(to))
+    }
+
+    #[inline]
+    pub fn are_acquainted(&self, one: usize, other: usize) -> bool {
+        self.addresses[one].has(other) && self.addresses[other].has(one)
     }
 
     /// Whether all that is not cut arrives, and within `limit` nanoseconds.
@@ -127,7 +135,7 @@ impl World {
         self.notice_sent(&message);
         let net = &mut self.net;
         let fate = if net.rules.is_empty() { Fate::Pass } else { net.fate(from, to, &message) };
-        let lost = fate == Fate::Drop || !net.carries(from, to);
+        let lost = fate == Fate::Drop || !net.are_acquainted(from, to) || !net.carries(from, to);
         if lost && self.record.is_none() {
             return;
         }

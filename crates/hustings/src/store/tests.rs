@@ -21,6 +21,7 @@ fn state(ceiling: u64) -> Stored {
         stop_time: Duration::from_secs(10),
         voters: Voters::new([1, 2, 300].map(MemberId), Stamp { term: Term(7), step: 1 }).unwrap(),
         paused: true,
+        roster: None,
     }
 }
 
@@ -130,9 +131,10 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
 
     #[test]
-    fn any_state_comes_back(id: u32, ceiling: u64, lease: u64, ids in prop::collection::vec(any::<u32>(), 1..10)) {
+    fn any_state_comes_back(id: u32, ceiling: u64, lease: u64, roster: Option<[u8; 8]>, ids in prop::collection::vec(any::<u32>(), 1..10)) {
         let voters = Voters::new(ids.into_iter().map(MemberId), Stamp::default()).unwrap();
-        let stored = Stored { lease: Duration::from_nanos(lease), voters, ..state(ceiling) };
+        let roster = roster.map(hustings_core::Roster);
+        let stored = Stored { lease: Duration::from_nanos(lease), voters, roster, ..state(ceiling) };
         prop_assert_eq!(format::decode(&format::encode(MemberId(id), &stored)), Ok((MemberId(id), stored)));
     }
 

@@ -136,6 +136,7 @@ impl Model for Cluster {
             stop_time: Duration::ZERO,
             voters,
             paused: false,
+            roster: None,
         };
         let hosts =
             (0..IDS.len()).map(|index| Arc::new(self.boot(index, Instant(0), disk))).collect();

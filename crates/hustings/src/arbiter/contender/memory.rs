@@ -46,6 +46,7 @@ impl Memory {
                 stop_time,
                 voters,
                 paused,
+                roster: None,
             }));
         }
     }
