@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use hustings::Config;
+use hustings::{Config, Keys};
 use hustings_core::{Key, MemberId};
 use hustings_warden::{Fence, Plan, Watchdog};
 
@@ -28,11 +28,7 @@ pub fn examine(
     id: MemberId,
     command: &[OsString],
 ) -> anyhow::Result<(Vec<Key>, Plan)> {
-    let keys = match config.keys() {
-        // With an arbiter the key serves the API alone, which can then do without.
-        Err(_) if config.arbiter.is_some() => Vec::new(),
-        keys => keys?.all().cloned().collect(),
-    };
+    let keys = config.keys_if_any()?.iter().flat_map(Keys::all).cloned().collect();
     let plan = plan(config, id, command);
     plan.check()?;
     health::check_program(config)?;

@@ -1,13 +1,14 @@
 //! Settings for taking the lease from another service.
 
 use std::fmt;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hustings_core::{MemberId, Role};
+use hustings_core::{MemberId, Role, Timing};
 use serde::{Deserialize, Serialize};
 
-use super::{Config, ConfigError, Endpoint, Member};
+use super::{Config, ConfigError, Endpoint, KeySource, Keys, Member};
 
 type Result<T> = std::result::Result<T, ConfigError>;
 
@@ -70,6 +71,9 @@ pub struct Kubernetes {
 }
 
 impl Arbiter {
+    /// The default lease. It outlasts an election inside etcd, or a short stall of an API server.
+    pub const LEASE: Duration = Duration::from_secs(10);
+
     /// Checks these settings and the files that they name. It opens no connection.
     ///
     /// # Errors
@@ -90,7 +94,11 @@ impl Arbiter {
 
     pub(crate) fn check_name(&self) -> Result<()> {
         let name = &self.name;
+        let clash = |mend| ConfigError::new("this `name` would clash with another election", mend);
         if matches!(self.backend, Backend::Kubernetes(_)) {
+            if name.rsplit_once("-member-").is_some_and(|(_, id)| id.parse::<u32>().is_ok()) {
+                return Err(clash("do not end it in \"-member-\" and a number"));
+            }
             return check_kubernetes_name("name", name);
         }
         if name.is_empty() || name.len() > MAX_ETCD_NAME || name.contains(char::is_control) {
@@ -98,8 +106,7 @@ impl Arbiter {
             return Err(ConfigError::new("etcd cannot use this `name`", mend));
         }
         if name.ends_with('/') || name.split('/').any(|part| part.ends_with(".hustings")) {
-            let mend = "end it, and each part of it, in neither \"/\" nor \".hustings\"";
-            return Err(ConfigError::new("this `name` would clash with another election", mend));
+            return Err(clash("end it, and each part of it, in neither \"/\" nor \".hustings\""));
         }
         Ok(())
     }
@@ -110,13 +117,15 @@ pub(crate) fn check_kubernetes_name(what: &str, name: &str) -> Result<()> {
         let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
         !label.is_empty() && label.bytes().all(allowed) && label.trim_matches('-') == label
     };
-    if name.len() <= MAX_KUBERNETES_NAME && name.split('.').all(is_label) {
+    let dotted = what != "namespace";
+    if name.len() <= MAX_KUBERNETES_NAME && name.split(|c| dotted && c == '.').all(is_label) {
         return Ok(());
     }
     Err(ConfigError::new(
         format!("Kubernetes does not allow the {what} {name:?}"),
         format!(
-            "use at most {MAX_KUBERNETES_NAME} lower-case letters and digits, with \"-\" or \".\" between"
+            "use at most {MAX_KUBERNETES_NAME} lower-case letters and digits, with \"-\"{} between",
+            if dotted { " or \".\"" } else { "" }
         ),
     ))
 }
@@ -129,6 +138,8 @@ impl Etcd {
             let cause = format!("`etcd` must have 1 to {MAX_ENDPOINTS} endpoints");
             return Err(ConfigError::new(cause, "write [\"http://127.0.0.1:2379\"]"));
         }
+        // A comma in a password has split it, and an error must quote neither half.
+        ServerUrl::refuse_login(&self.endpoints.concat())?;
         let parse = |text: &String| {
             let scheme = if text.contains("://") {
                 ""
@@ -163,21 +174,27 @@ pub(crate) struct ServerUrl {
 }
 
 impl ServerUrl {
+    fn refuse_login(text: &str) -> Result<()> {
+        if text.contains('@') {
+            let mend = "give it in `user` and `password_file`, or as a kubeconfig's user";
+            return Err(ConfigError::new("the arbiter's URL holds a login", mend));
+        }
+        Ok(())
+    }
+
     /// With no port in it and no `default_port`, the port is the scheme's.
     pub fn parse(text: &str, default_port: Option<u16>) -> Result<Self> {
         let wrong = |why: &dyn fmt::Display| {
             let mend = "write each as \"https://HOST:PORT\" or \"http://HOST:PORT\"";
             ConfigError::new(format!("cannot use the arbiter's URL: {why}"), mend)
         };
+        Self::refuse_login(text)?;
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("https", text.trim()));
         let tls = scheme.eq_ignore_ascii_case("https");
         if !tls && !scheme.eq_ignore_ascii_case("http") {
             return Err(wrong(&"its scheme is unknown"));
         }
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        if authority.contains('@') {
-            return Err(wrong(&"it holds a login, which belongs in `user` and `password_file`"));
-        }
         let port = default_port.unwrap_or(if tls { 443 } else { 80 });
         let endpoint = Endpoint::parse(authority, Some(port)).map_err(|error| wrong(&error))?;
         Ok(Self { tls, endpoint, path: path.trim_end_matches('/').to_owned() })
@@ -191,6 +208,37 @@ impl fmt::Display for ServerUrl {
 }
 
 impl Config {
+    /// The default settings for an election at `arbiter`, with a lease of [`Arbiter::LEASE`].
+    ///
+    /// ```
+    /// use hustings::{Arbiter, Backend, Config, Kubernetes};
+    ///
+    /// let backend = Backend::Kubernetes(Kubernetes::default());
+    /// let config = Config::with_arbiter(Arbiter { name: "billing".into(), backend });
+    /// assert_eq!(config.timing.lease.as_secs(), 10);
+    /// ```
+    #[must_use]
+    pub fn with_arbiter(arbiter: Arbiter) -> Self {
+        let timing = Timing::new(Arbiter::LEASE);
+        Self { arbiter: Some(arbiter), timing, ..Self::defaults(PathBuf::from(".")) }
+    }
+
+    /// Like [`Config::keys`]. But with an arbiter they serve the API alone, so there are none if
+    /// none are named and the default file is absent.
+    ///
+    /// # Errors
+    /// If keys that are needed, named or present cannot be used.
+    pub fn keys_if_any(&self) -> Result<Option<Keys>> {
+        if let KeySource::File(path) = &self.key
+            && self.arbiter.is_some()
+            && self.origin.key_file.is_none()
+            && path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        {
+            return Keys::from_environment().transpose();
+        }
+        self.keys().map(Some)
+    }
+
     /// Refuses what an arbiter cannot honour.
     pub(crate) fn check_for_arbiter(&self) -> Result<()> {
         if self.timing.lease < MIN_LEASE {

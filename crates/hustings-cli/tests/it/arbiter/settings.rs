@@ -47,14 +47,36 @@ fn settings_that_an_arbiter_cannot_honour_are_refused() {
         (format!("{ETCD}user = 'a'"), "password_file"),
         (format!("{ETCD}user = 'a'\npassword_file = 'absent'"), "cannot read"),
         (ETCD.replace("http://", "http://root:s3cret@"), "holds a login"),
+        (ETCD.replace("http://", "http://root:s3cret/,@"), "holds a login"),
         (ETCD.replace("http://", "unix://"), "scheme"),
         (ETCD.replace("'test'", "'test/'"), "clash"),
         (KUBERNETES.replace("'test'", "'Test_1'"), "does not allow the name"),
         (KUBERNETES.replace("{ ", "{ namespace = '../x', "), "does not allow the namespace"),
+        (KUBERNETES.replace("{ ", "{ namespace = 'a.b', "), "does not allow the namespace"),
+        (KUBERNETES.replace("'test'", "'test-member-1'"), "clash"),
         (KUBERNETES.replace("{ ", "{ context = 'z', "), "no context named"),
         (format!("{KUBERNETES}user = 'a'"), "put it in a kubeconfig"),
     ] {
         assert_refused(&settings, KUBECONFIG, words);
+    }
+}
+
+#[test]
+fn only_the_default_key_file_may_be_absent_and_none_may_be_malformed() {
+    assert_refused(&format!("key_file = 'absent'\n{ETCD}"), "", "cannot read the key file");
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("hustings.toml"), ETCD).unwrap();
+    let check = |variable: &str| {
+        let mut command = Command::new(BINARY);
+        command.args(["check", "--id", "1"]).current_dir(&folder).env("HUSTINGS_KEY", variable);
+        run(&mut command, "")
+    };
+    check("").assert_success();
+    let in_variable = check("s3cret");
+    fs::write(folder.path().join("hustings.key"), "s3cret").unwrap();
+    for (refused, source) in [(in_variable, "HUSTINGS_KEY"), (check(""), "hustings.key")] {
+        let Outcome { code, stderr, .. } = refused;
+        assert!(code == Some(2) && stderr.contains(&format!("{source} is not a key")), "{stderr}");
     }
 }
 
@@ -65,6 +87,8 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused() {
         ("server:", "proxy-url: 'http://a', server:", "`proxy-url`"),
         ("server:", "certificate-authority-data: '!', server:", "is damaged"),
         ("token:", "as: root, token:", "`as`"),
+        ("token:", "client-certificate: kube.yaml, token:", "has no key"),
+        ("https://", "https://root:s3cret/@", "holds a login"),
         ("s3cret}", "\"s3cret}", "not valid YAML"),
         ("current-context: a", "", "no current context"),
     ] {
