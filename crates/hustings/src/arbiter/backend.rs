@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::desk::{Bid, Desk};
 use super::net::Result;
 use super::record::{Card, Notice, Record};
+use crate::config;
 
 /// News of a change of leader waits this long, to leave the arbiter and the hosts to the heir.
 pub const LULL: Duration = Duration::from_millis(50);
@@ -57,6 +58,9 @@ pub trait Backend: Send + 'static {
 
     /// Forgets the seat, and leaves it to run out.
     fn abandon(&self) {}
+
+    /// Fills in what was found at the start, so that a last will goes to the same place.
+    fn pin(&self, _settings: &mut config::Backend) {}
 
     /// What another process needs, besides the settings, to release the seat.
     fn claim(&self) -> Value {

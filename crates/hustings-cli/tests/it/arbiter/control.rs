@@ -3,7 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use testkit::{ArbiterKind, Cluster, Job, wait_until};
+use hustings::{Config, Elector, MemberId};
+use testkit::{Arbiter, ArbiterKind, Cluster, Job, wait_until};
 
 use super::{Election, LEASE, gap, member, settle};
 
@@ -102,10 +103,40 @@ fn a_successor_waits_out_the_stop_time_only_after_an_unclean_end() {
 }
 
 #[test]
-fn hooks_and_a_floating_ip_follow_the_leader_and_a_job_that_exits_moves() {
-    let Some(Election { mut cluster, arbiter: _arbiter }) = Election::new(ArbiterKind::Etcd) else {
-        return;
-    };
+fn duties_and_the_handle_work_on_etcd() {
+    duties_and_the_handle_work(ArbiterKind::Etcd);
+}
+
+#[test]
+fn duties_and_the_handle_work_on_kubernetes() {
+    duties_and_the_handle_work(ArbiterKind::Kubernetes);
+}
+
+fn duties_and_the_handle_work(kind: ArbiterKind) {
+    let Some(Election { mut cluster, arbiter }) = Election::new(kind) else { return };
+    hooks_and_a_floating_ip_follow_the_leader_and_a_job_that_exits_moves(&mut cluster);
+    a_library_member_takes_the_lead_and_gives_it_back(&cluster, &arbiter);
+}
+
+fn a_library_member_takes_the_lead_and_gives_it_back(cluster: &Cluster, arbiter: &Arbiter) {
+    let job = settle(cluster);
+    let text = format!("lease = '{}s'\n{}", LEASE.as_secs(), arbiter.settings());
+    let config = Config::parse(&text, cluster.dir().join("library.toml")).unwrap();
+    let library = cluster.host(1).enter(|| Elector::start(config, MemberId(9))).unwrap();
+    let (eager, (sender, leads)) = (library.clone(), std::sync::mpsc::channel());
+    std::thread::spawn(move || sender.send(eager.lead_blocking()).is_ok());
+    wait_until("the leader knows it", || member(cluster, job.host, 9)["eligible"] == true);
+    let api = cluster.api(job.host).to_string();
+    cluster.cli(job.host, &["handover", "--to", "9", "--api", &api]).assert_success();
+    let lead = leads.recv_timeout(testkit::PATIENCE).unwrap().unwrap();
+    let term = lead.term().0;
+    assert!(term > job.term && cluster.recording().reread(&job).asked_to_stop.is_some());
+    drop(lead);
+    library.shutdown().wait().unwrap();
+    assert!(cluster.wait_for_job_after(&job).term > term);
+}
+
+fn hooks_and_a_floating_ip_follow_the_leader_and_a_job_that_exits_moves(cluster: &mut Cluster) {
     cluster.set("[[floating_ip]]\naddress = '192.0.2.200/24'\ninterface = 'eth0'");
     cluster.set("[hooks]\npromote = 'echo up {id} >> {dir}/hooks'\ndemote = 'echo down {id} >> {dir}/hooks'\ndemote_timeout = '2s'");
     let job = settle(cluster.start_all());
@@ -113,11 +144,11 @@ fn hooks_and_a_floating_ip_follow_the_leader_and_a_job_that_exits_moves() {
         let holds = |id: &u32| cluster.host(*id).sh("ip address").stdout.contains("192.0.2.200");
         cluster.ids().into_iter().filter(holds).collect::<Vec<_>>()
     };
-    assert_eq!(holders(&cluster), [job.host]);
+    assert_eq!(holders(cluster), [job.host]);
     cluster.signal(job.host, testkit::Part::Job, testkit::Signal::KILL);
     let next = cluster.wait_for_job_after(&job);
     assert_ne!(next.host, job.host);
-    assert_eq!(holders(&cluster), [next.host]);
+    assert_eq!(holders(cluster), [next.host]);
     cluster.wait_for_log(job.host, "backing off");
     let hooks = fs::read_to_string(cluster.dir().join("hooks")).unwrap();
     assert!(hooks.ends_with(&format!("down {}\nup {}\n", job.host, next.host)), "{hooks}");

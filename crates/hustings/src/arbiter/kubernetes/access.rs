@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::plugin::Exec;
 use crate::arbiter::net::{Trust, read_file};
 use crate::config::{ConfigError, Kubernetes, ServerUrl};
 
@@ -29,8 +30,8 @@ pub struct Access {
     pub server_name: Option<String>,
     pub trust: Trust,
     pub token: Option<String>,
-    /// A kubeconfig's `exec` table, and the folder of that file.
-    pub plugin: Option<(Value, PathBuf)>,
+    pub plugin: Option<Exec>,
+    pub context: Option<String>,
     pub namespace: Option<String>,
 }
 
@@ -64,6 +65,7 @@ impl Access {
             trust: Trust { authorities: Some(read_file(&folder.join("ca.crt"))?), identity: None },
             token: Some(read_file(&folder.join("token"))?),
             plugin: None,
+            context: None,
             namespace: read_file(&folder.join("namespace")).ok().map(|name| name.trim().to_owned()),
         })
     }
@@ -81,16 +83,27 @@ impl Access {
         };
         let token_file =
             text(user.table, "tokenFile").map(|file| read_file(&user.folder.join(file)));
+        let token = token_file.transpose()?.or(text(user.table, "token").map(str::to_owned));
+        let (certificate, key) = (user.pem("client-certificate")?, user.pem("client-key")?);
+        if certificate.is_some() && key.is_none() {
+            let cause = "the kubeconfig's `client-certificate` has no key";
+            return Err(ConfigError::new(cause, "add `client-key`"));
+        }
+        let authorities = cluster.pem("certificate-authority")?;
+        // As with kubectl, a login that is given spares the plugin.
+        let asks = user.table["exec"].is_object() && token.is_none() && certificate.is_none();
+        let plugin = asks.then(|| Exec {
+            table: user.table["exec"].clone(),
+            folder: user.folder.to_owned(),
+            cluster: cluster.describe(authorities.as_deref()),
+        });
         Ok(Self {
             url: ServerUrl::parse(text(cluster.table, "server").unwrap_or_default(), None)?,
             server_name: text(cluster.table, "tls-server-name").map(str::to_owned),
-            trust: Trust {
-                authorities: cluster.pem("certificate-authority")?,
-                identity: user.pem("client-certificate")?.zip(user.pem("client-key")?),
-            },
-            token: token_file.transpose()?.or(text(user.table, "token").map(str::to_owned)),
-            plugin: (user.table["exec"].is_object())
-                .then(|| (user.table["exec"].clone(), user.folder.to_owned())),
+            trust: Trust { authorities, identity: certificate.zip(key) },
+            token,
+            plugin,
+            context: Some(name.to_owned()),
             namespace: text(context, "namespace").map(str::to_owned),
         })
     }
@@ -150,6 +163,18 @@ impl Kubeconfig {
 }
 
 impl Entry<'_> {
+    /// A cluster, as a plugin is told of it.
+    fn describe(self, authorities: Option<&str>) -> Value {
+        let mut extensions = self.table["extensions"].as_array().into_iter().flatten();
+        let own = extensions.find(|it| it["name"] == "client.authentication.k8s.io/exec");
+        json!({
+            "server": self.table["server"],
+            "tls-server-name": self.table["tls-server-name"],
+            "certificate-authority-data": authorities.map(|pem| STANDARD.encode(pem)),
+            "config": own.map(|it| &it["extension"]),
+        })
+    }
+
     /// PEM that is given under `KEY-data`, or in the file that `KEY` names.
     fn pem(self, key: &str) -> Result<Option<String>> {
         let Some(data) = text(self.table, &format!("{key}-data")) else {

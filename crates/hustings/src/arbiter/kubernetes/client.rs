@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::access::{Access, text};
-use super::plugin::{self, Login};
+use super::plugin::{self, Exec, Login};
 use crate::arbiter::net::{Driver, Fault, MAX_ANSWER, PATIENCE, Result, dial, within};
 use crate::arbiter::record::decode;
 use crate::config;
@@ -21,12 +21,15 @@ use crate::lock;
 
 /// A connection is not reused after this long, so that a rotated token is picked up in time.
 const MAX_AGE: Duration = Duration::from_mins(1);
+/// The longest `Retry-After` that is obeyed.
+const MAX_CALM: Duration = Duration::from_secs(5);
 
 struct Connection {
     sender: SendRequest<Full<Bytes>>,
     driver: Driver,
     access: Access,
-    opened: Instant,
+    /// It is not reused after this.
+    until: Instant,
 }
 
 /// An answer that is no fault: success, or word that the object is absent or has changed.
@@ -58,9 +61,11 @@ struct Plugin {
 }
 
 pub struct Client {
-    settings: config::Kubernetes,
-    /// The server's address, for faults.
+    /// They name the context, so `kubectl config use-context` does not move a running member.
+    pub settings: config::Kubernetes,
     server: String,
+    /// Until when the server has asked to be left alone.
+    calm: Mutex<Instant>,
     idle: Mutex<Vec<Connection>>,
     plugin: Arc<Mutex<Plugin>>,
 }
@@ -70,26 +75,26 @@ impl Client {
         Self {
             settings,
             server: access.url.to_string(),
+            calm: Instant::now().into(),
             idle: Mutex::default(),
             plugin: Arc::default(),
         }
     }
 
     /// The plugin runs as a task of its own, so that a slow one holds up no renewal.
-    async fn log_in(&self, (exec, folder): &(Value, std::path::PathBuf)) -> Result<Login> {
+    async fn log_in(&self, exec: &Exec) -> Result<Login> {
         let rested = |(began, task): &(Instant, tokio::task::JoinHandle<()>)| {
             task.is_finished() && began.elapsed() > PATIENCE
         };
         loop {
             {
                 let mut plugin = lock(&self.plugin);
-                if plugin.login.as_ref().is_none_or(Login::is_ageing)
+                if plugin.login.as_ref().is_none_or(|login| login.left() < MAX_AGE)
                     && plugin.run.as_ref().is_none_or(rested)
                 {
-                    let (shared, exec, folder) =
-                        (self.plugin.clone(), exec.clone(), folder.clone());
+                    let (shared, exec) = (self.plugin.clone(), exec.clone());
                     let task = tokio::spawn(async move {
-                        match plugin::run(&exec, &folder).await {
+                        match plugin::run(&exec).await {
                             Ok(login) => lock(&shared).login = Some(login),
                             Err(fault) => lock(&shared).fault = Some(fault),
                         }
@@ -108,20 +113,27 @@ impl Client {
 
     async fn connect(&self) -> Result<Connection> {
         while let Some(idle) = lock(&self.idle).pop() {
-            if !idle.driver.is_closed() && idle.opened.elapsed() < MAX_AGE {
+            if !idle.driver.is_closed() && Instant::now() < idle.until {
                 return Ok(idle);
             }
         }
         let mut access = Access::find(&self.settings)?;
+        // Another cluster would seat a second leader.
+        if access.url.to_string() != self.server {
+            let cause = format!("the kubeconfig now names {}; restart to go there", access.url);
+            return Err(Fault::new(cause));
+        }
+        let mut life = MAX_AGE;
         if let Some(exec) = &access.plugin {
             let login = self.log_in(exec).await?;
-            access.token = login.token.or(access.token);
-            access.trust.identity = login.identity.or(access.trust.identity);
+            life = (login.left() / 2).clamp(PATIENCE, MAX_AGE);
+            (access.token, access.trust.identity) = (login.token, login.identity);
         }
         let tls = access.url.tls.then(|| access.trust.connector("http/1.1")).transpose()?;
         let stream = dial(&access.url, tls, access.server_name.as_deref()).await?;
         let (sender, connection) = handshake(TokioIo::new(stream)).await.map_err(Fault::new)?;
-        Ok(Connection { sender, driver: Driver::spawn(connection), access, opened: Instant::now() })
+        let (driver, until) = (Driver::spawn(connection), Instant::now() + life);
+        Ok(Connection { sender, driver, access, until })
     }
 
     async fn send(
@@ -157,9 +169,16 @@ impl Client {
 
     async fn read(&self, connection: Connection, response: Response<Incoming>) -> Result<Answer> {
         let status = response.status();
-        let body =
-            Limited::new(response.into_body(), MAX_ANSWER).collect().await.map_err(Fault::new)?;
-        let answer = Answer { status, body: decode(body.to_bytes()).unwrap_or_default() };
+        let asked = response.headers().get("retry-after");
+        if let Some(seconds) = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok()) {
+            *lock(&self.calm) = Instant::now() + Duration::from_secs(seconds).min(MAX_CALM);
+        }
+        let (mut body, mut bytes) = (Limited::new(response.into_body(), MAX_ANSWER), Vec::new());
+        // Each piece is copied, since it pins a whole read buffer.
+        while let Some(frame) = body.frame().await {
+            bytes.extend(frame.map_err(Fault::new)?.into_data().unwrap_or_default());
+        }
+        let answer = Answer { status, body: decode(bytes).unwrap_or_default() };
         match status {
             StatusCode::UNAUTHORIZED => lock(&self.plugin).login = None,
             _ => lock(&self.idle).push(connection),
@@ -179,6 +198,14 @@ impl Client {
         fault.at(&self.server)
     }
 
+    /// Waits out a `Retry-After`. The seat's own requests do not, since a lease hangs on them.
+    pub async fn give_way(&self) {
+        let calm = *lock(&self.calm);
+        if calm > Instant::now() {
+            tokio::time::sleep_until(calm).await;
+        }
+    }
+
     pub async fn call(
         &self,
         method: Method,
@@ -195,6 +222,7 @@ impl Client {
 
     /// The objects that `query` selects, and a watch for what happens to them afterwards.
     pub async fn list_and_watch(&self, query: &str) -> Result<(Vec<Value>, Watch)> {
+        self.give_way().await;
         let mut list = self.call(Method::GET, query, None, PATIENCE).await?.success()?;
         let version = text(&list["metadata"], "resourceVersion").unwrap_or_default();
         let path = format!("{query}&watch=true&resourceVersion={version}");

@@ -7,6 +7,8 @@ mod access;
 mod client;
 mod lease;
 mod plugin;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -59,10 +61,14 @@ impl Kubernetes {
         let namespace = settings.namespace.as_ref().or(access.namespace.as_ref());
         let namespace = namespace.map_or("default", String::as_str);
         config::check_kubernetes_name("namespace", namespace)?;
+        let (namespace, context) = (namespace.to_owned(), access.context.clone());
         Ok(Self {
             name: name.to_owned(),
             leases: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"),
-            client: Client::new(settings.clone(), &access),
+            client: Client::new(
+                config::Kubernetes { namespace: Some(namespace), context, ..settings.clone() },
+                &access,
+            ),
             sighting: watch::Sender::new(None),
             own: Mutex::default(),
             cards: Mutex::default(),
@@ -199,6 +205,7 @@ impl Backend for Kubernetes {
     }
 
     async fn show(&self, card: &Card, life: Duration) -> Result<()> {
+        self.client.give_way().await;
         let name = self.card_name(card.id);
         let mut lease = Lease::named(&name);
         lease.0["metadata"]["labels"] = json!({ ELECTION: self.name });
@@ -277,5 +284,9 @@ impl Backend for Kubernetes {
             ours
         };
         self.amend(PATIENCE, release).await.map(drop)
+    }
+
+    fn pin(&self, settings: &mut config::Backend) {
+        *settings = config::Backend::Kubernetes(self.client.settings.clone());
     }
 }

@@ -1,10 +1,10 @@
 //! Logs in through a kubeconfig's `exec` plugin, as managed clusters ask.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -16,6 +16,15 @@ use crate::config::KEY_VARIABLE;
 const LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
+pub struct Exec {
+    pub table: Value,
+    /// That of the kubeconfig.
+    pub folder: PathBuf,
+    /// What the plugin is told, if it asks.
+    pub cluster: Value,
+}
+
+#[derive(Clone)]
 pub struct Login {
     pub token: Option<String>,
     pub identity: Option<(String, String)>,
@@ -23,19 +32,22 @@ pub struct Login {
 }
 
 impl Login {
-    /// Whether it should be replaced before the server refuses it.
-    pub fn is_ageing(&self) -> bool {
-        let left = |expiry| Timestamp::now().duration_until(expiry);
-        self.expiry.is_some_and(|expiry| left(expiry) < SignedDuration::from_mins(1))
+    /// How long the server will take it.
+    pub fn left(&self) -> Duration {
+        let left = |expiry| Timestamp::now().duration_until(expiry).try_into().unwrap_or_default();
+        self.expiry.map_or(Duration::MAX, left)
     }
 }
 
-pub async fn run(exec: &Value, folder: &Path) -> Result<Login> {
+pub async fn run(Exec { table: exec, folder, cluster }: &Exec) -> Result<Login> {
     let program = text(exec, "command").unwrap_or_default();
     let items = |key| exec[key].as_array().into_iter().flatten();
-    let request = json!({
+    let mut request = json!({
         "apiVersion": exec["apiVersion"], "kind": "ExecCredential", "spec": { "interactive": false },
     });
+    if exec["provideClusterInfo"] == true {
+        request["spec"]["cluster"] = cluster.clone();
+    }
     let mut command =
         Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
     command
@@ -48,20 +60,18 @@ pub async fn run(exec: &Value, folder: &Path) -> Result<Login> {
     let login = within(LIMIT, async {
         let output = command.output().await.map_err(Fault::new)?;
         if !output.status.success() {
-            return Err(Fault::new(format!(
-                "{}: {}",
-                output.status,
-                String::from_utf8_lossy(&output.stderr)
-            )));
+            // Its own words could quote a secret, and a fault reaches the log and the API.
+            return Err(Fault::new(format!("{}; run it, or kubectl, to see why", output.status)));
         }
-        let answer: Value =
-            decode(output.stdout).ok_or_else(|| Fault::new("it printed no credential"))?;
+        let answer: Value = decode(output.stdout).unwrap_or_default();
         let field = |key| text(&answer["status"], key).map(str::to_owned);
-        Ok(Login {
-            token: field("token"),
-            identity: field("clientCertificateData").zip(field("clientKeyData")),
-            expiry: field("expirationTimestamp").and_then(|time| time.parse().ok()),
-        })
+        let (token, identity) =
+            (field("token"), field("clientCertificateData").zip(field("clientKeyData")));
+        if token.is_none() && identity.is_none() {
+            return Err(Fault::new("it printed no credential"));
+        }
+        let expiry = field("expirationTimestamp").and_then(|time| time.parse().ok());
+        Ok(Login { token, identity, expiry })
     });
     login.await.map_err(|fault| fault.at(format!("the login plugin {program}")))
 }
