@@ -142,7 +142,7 @@ impl<B: Backend> Courier<B> {
         let debt = match prior {
             Some(Record { ended: Some(_), .. }) => None,
             Some(prior) => Some(prior.hold()),
-            None => Some(bid.hold().max(latest_hold)),
+            None => vacancy.prior.iter().map(Record::hold).chain([bid.hold(), latest_hold]).max(),
         };
         let sent = now();
         let safe_at = debt.map_or(sent, |debt| vacancy.since + Timing::beyond(debt));

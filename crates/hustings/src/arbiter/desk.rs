@@ -64,7 +64,7 @@ impl Wish {
             card,
             roster: None,
             bid: None,
-            latest: Default::default(),
+            latest: (card.floor, Duration::ZERO),
             heir: None,
             crowded: false,
             lapsed: Term::default(),

@@ -14,7 +14,7 @@ use crate::config::Arbiter;
 /// Begins the text of an errand for an arbiter.
 pub const ERRAND: &str = "arbiter ";
 
-/// It names the files that hold passwords and keys, and holds none of them.
+/// It names the files that hold passwords and keys, and holds none of them. It may hold a token.
 #[derive(Serialize, Deserialize)]
 pub struct Errand {
     arbiter: Arbiter,

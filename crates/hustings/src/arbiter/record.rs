@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Begins the name under which a member holds the seat.
-const IDENTITY: &str = "hustings-";
+pub const IDENTITY: &str = "hustings-";
 
 /// A member's presence. It lasts only while the member keeps it alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Card {
     pub heir_to: Option<Term>,
     /// An operator asks the leader of this term to hand over to this member.
     pub handover: Option<(Term, MemberId)>,
-    /// An operator's floor for terms.
+    /// No leader may have a lower term, and a new one must have a higher (A4).
     pub floor: Term,
 }
 

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use hustings::{Config, Elector, MemberId};
 use testkit::{
-    Arbiter, ArbiterKind, Cluster, Etcd, Job, Process, Signal, has_hosts, has_tools, holds_for,
-    require, run, wait_for, wait_until,
+    Arbiter, ArbiterKind, Cluster, Etcd, Job, Part, Process, Signal, has_hosts, has_tools,
+    holds_for, require, run, wait_for, wait_until,
 };
 
 use super::{Election, LEASE, SERVER, members, settle, wait_for_complaint, wait_for_no_leader};
@@ -179,6 +179,67 @@ fn a_will_releases_only_its_own_leadership() {
     run(cluster.command(job.host).arg("errand"), &late).assert_success();
     assert_eq!(get(), current);
     cluster.assert_job_stays(&next, LEASE / 2);
+}
+
+/// How many milliseconds a member last said that it would wait for an earlier leader.
+fn last_wait(cluster: &Cluster, id: u32) -> u128 {
+    let log = cluster.log(id);
+    log.rsplit_once("waiting up to ").unwrap().1.split(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_doubt_shortens_the_wait_for_a_silent_leader_unless_it_was_dispelled() {
+    let Some(Election { mut cluster, arbiter: Arbiter::Etcd(etcd) }) =
+        Election::new(ArbiterKind::Etcd)
+    else {
+        return;
+    };
+    let lease = LEASE * 4;
+    cluster.set(&format!("lease = '{}s'", lease.as_secs())).job(&Job::default().ignores_term());
+    let job = settle(cluster.set("drain = '1s'").start_all());
+    let doubted = || !keys(&etcd, "test.hustings/doubt").is_empty();
+    cluster.freeze(job.host, Part::Node);
+    wait_until("the heir casts a doubt", doubted);
+    cluster.thaw(job.host);
+    wait_until("the leader dispels it", || !doubted());
+    cluster.assert_job_stays(&job, LEASE);
+
+    // It goes silent with a fresh lease, and its key is deleted at once.
+    cluster.lan().isolate(job.host);
+    let own = run(etcd.ctl().args(["get", "--prefix", "--sort-by=CREATE", "test/"]), "").stdout;
+    run(etcd.ctl().args(["del", own.lines().next().unwrap()]), "").assert_success();
+    let next = cluster.wait_for_job_after(&job);
+    cluster.lan().rejoin(job.host);
+
+    settle(&cluster);
+    wait_until("an heir waits", || keys(&etcd, "test/").len() == 2);
+    cluster.lan().isolate(next.host);
+    let last = cluster.wait_for_job_after(&next);
+    assert!(last_wait(&cluster, last.host) < lease.as_millis() * 3 / 4);
+}
+
+#[test]
+fn terms_rise_over_a_wipe_of_etcd_if_any_member_remembers_them() {
+    let Some(Election { mut cluster, mut arbiter }) = Election::new(ArbiterKind::Etcd) else {
+        return;
+    };
+    let Arbiter::Etcd(etcd) = &arbiter else { unreachable!() };
+    for _ in 0..20 {
+        run(etcd.ctl().args(["put", "other", "1"]), "").assert_success();
+    }
+    cluster.start(1);
+    let job = settle(&cluster);
+    cluster.cli(1, &["pause", "--api", &cluster.api(1).to_string()]).assert_success();
+    assert!(cluster.stop(1).success());
+    arbiter.kill();
+    fs::remove_dir_all(cluster.dir().join(format!("etcd{SERVER}"))).unwrap();
+    arbiter.revive();
+
+    cluster.start(1);
+    let Arbiter::Etcd(etcd) = &arbiter else { unreachable!() };
+    wait_until("its card is up", || !keys(etcd, "test.hustings/member/").is_empty());
+    cluster.start(2);
+    assert!(cluster.wait_for_job_on(2).term > job.term);
 }
 
 /// A number from etcd's own metrics.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hustings_core::{Cause, ElectionEvent, Health, HostEvent, Instant, MemberId, Reason, Ticket};
 
+use super::office::Office;
 use super::{Contender, Fitness, Life};
 use crate::arbiter::desk::{Bid, News, Task};
 use crate::arbiter::record::{Card, Holder, Notice};
@@ -212,6 +213,9 @@ impl Contender {
             self.context.tell(ElectionEvent::Eligibility { reason });
         }
         self.wish.lease = self.context.lease();
+        let floor = self.memory.orders.floor.max(self.wish.latest.0);
+        let current = self.office.as_ref().map(Office::term);
+        let current = current.or(self.scene.last.map(|(ticket, _)| ticket.term));
         self.wish.card = Card {
             priority: self.rank().priority,
             reason,
@@ -222,7 +226,8 @@ impl Contender {
                 .map(|(ticket, _)| ticket.term)
                 .or(old.heir_to),
             handover: old.handover.filter(|_| !self.context.reached(self.asking_until)),
-            floor: self.memory.orders.floor,
+            // A floor that the leader meets is no news, so a failover rewrites no card for it.
+            floor: if current >= Some(floor) { old.floor } else { floor },
             ..old
         };
     }

@@ -19,8 +19,9 @@ impl Contender {
             }
         }
         self.context.term = win.record.ticket.term;
-        self.wish.latest = (self.context.term, win.record.hold());
+        self.wish.latest = self.wish.latest.max((self.context.term, win.record.hold()));
         (self.scene.holder, self.scene.last) = (Holder::Nobody, None);
+        self.scene.since = self.context.now;
         self.will = std::mem::take(&mut win.errand);
         self.office = Some(Office::new(&mut self.context, win));
     }
@@ -33,7 +34,7 @@ impl Contender {
         let itself = Some(Heir { id, pinned: office.pinned });
         if let Some((_, cause)) = bar {
             office.resign(context, cause, None);
-        } else if office.term() <= self.memory.orders.floor {
+        } else if office.term() < self.memory.orders.floor {
             office.resign(context, Cause::TermFloor, itself);
         } else if office.stage == Stage::Waiting && stop_time > office.win.bid.stop_time {
             // The duties have come to need longer than the record says.

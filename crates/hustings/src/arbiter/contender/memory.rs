@@ -1,4 +1,4 @@
-//! What an operator has told this member, which survives a restart.
+//! What survives a restart.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use super::context::Context;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Orders {
     pub paused: bool,
+    /// The latest term that this member has heard of, or is told to stay above (A4).
     pub floor: Term,
 }
 

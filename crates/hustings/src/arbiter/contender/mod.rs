@@ -22,7 +22,7 @@ use memory::Memory;
 use office::Office;
 use roster::Roster;
 
-use super::backend::Backend;
+use super::backend::{Backend, LULL};
 use super::courier::Courier;
 use super::desk::{self, Desk, Line, Task, Wish};
 use super::net::PATIENCE;
@@ -77,7 +77,8 @@ struct Launch(Arbiter, Desk);
 impl Work for Launch {
     type Output = std::io::Result<()>;
 
-    fn with(self, backend: impl Backend) -> Self::Output {
+    fn with(mut self, backend: impl Backend) -> Self::Output {
+        backend.pin(&mut self.0.backend);
         let courier = Courier { arbiter: self.0, backend, desk: self.1 };
         crate::spawn("net", move || drop(block_on(courier.run()))).map(drop)
     }
@@ -233,6 +234,18 @@ impl Contender {
         outcome
     }
 
+    /// A4. The write waits until a failover is over, and in a crowd few members make it.
+    fn advance_memory(&mut self) {
+        let (latest, floor) = (self.wish.latest.0, &mut self.memory.orders.floor);
+        if latest > *floor
+            && self.wish.roster.is_some()
+            && (self.life != Life::Running || self.context.reached(self.scene.since + LULL * 2))
+        {
+            *floor = latest;
+        }
+        self.memory.advance(&mut self.context);
+    }
+
     /// Takes every step that the state and the time allow, and finds when to wake next.
     fn advance(&mut self) {
         self.context.wake = self.context.now + self.context.lease() / 2;
@@ -240,7 +253,7 @@ impl Contender {
         self.advance_backoff();
         self.advance_card();
         self.advance_bid();
-        self.memory.advance(&mut self.context);
+        self.advance_memory();
         if self.life == Life::Stopping && self.office.is_none() {
             self.life = Life::Leaving(self.context.now + PATIENCE);
             self.wish.leaving = true;

@@ -25,7 +25,7 @@ impl Contender {
                 return Err(Denial::FloorTooHigh);
             }
             Request::Force(Force::Floor(floor)) => {
-                self.memory.orders.floor = self.memory.orders.floor.max(floor);
+                self.memory.orders.floor = self.memory.orders.floor.max(floor.plus(1));
                 self.context.tell(ElectionEvent::Forced { force: Force::Floor(floor) });
             }
             Request::Force(_) => return Err(Denial::Arbiter),

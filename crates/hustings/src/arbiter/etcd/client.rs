@@ -11,8 +11,8 @@ use tokio_rustls::TlsConnector;
 
 use super::grpc::{Call, Connection};
 use super::proto::{
-    Empty, Event, Lease, LeaseGrant, LeaseId, Login, Range, Token, Txn, TxnOutcome, WatchCreate,
-    WatchRequest, Watched,
+    Empty, Event, Lease, LeaseGrant, LeaseId, Login, Range, TimeToLive, Token, Txn, TxnOutcome,
+    WatchCreate, WatchRequest, Watched,
 };
 use crate::arbiter::net::{Fault, PATIENCE, Result, Trust, read_file};
 use crate::arbiter::record::seconds;
@@ -194,6 +194,13 @@ impl Client {
         Ok(lease.ttl > 0)
     }
 
+    /// For at least how long a lease has not been kept alive, as far as etcd's leader knows.
+    pub async fn neglect(&self, id: i64) -> Result<Duration> {
+        let TimeToLive { left, granted } =
+            self.call("Lease/LeaseTimeToLive", &LeaseId { id }, PATIENCE).await?;
+        Ok(Duration::from_secs((granted.saturating_sub(left) - 1).try_into().unwrap_or(0)))
+    }
+
     /// A lease that cannot be revoked runs out.
     pub async fn revoke(&self, id: i64) {
         let _: Result<Empty> = self.call("Lease/LeaseRevoke", &LeaseId { id }, PATIENCE).await;
@@ -202,13 +209,23 @@ impl Client {
     /// Watches `range` for what happens after `revision`. A stall is noticed within `lease`.
     pub async fn watch(&self, range: Range, revision: i64, lease: Duration) -> Result<Watch> {
         let Range { key, end, .. } = range;
-        let create = WatchCreate { key, end, start_revision: revision + 1 };
-        let request = WatchRequest { create: Some(create), progress: None };
         self.attempt(PATIENCE, async |connection, token| {
-            let mut call = connection.begin("Watch/Watch", token).await?;
-            call.send(&request, false)?;
-            events(call.receive().await?)?;
-            Ok(Watch { connection: connection.clone(), call, quiet: lease / 2, probed: false })
+            // etcd 3.6 answers no probe of a watch that starts at a revision yet to come. So it
+            // starts now, which is 0, unless etcd has moved on already.
+            let mut start_revision = 0;
+            loop {
+                let create = WatchCreate { key: key.clone(), end: end.clone(), start_revision };
+                let mut call = connection.begin("Watch/Watch", token).await?;
+                call.send(&WatchRequest { create: Some(create), progress: None }, false)?;
+                let created: Watched = call.receive().await?;
+                let moved_on = created.header.as_ref().is_none_or(|it| it.revision > revision);
+                events(created)?;
+                if start_revision != 0 || !moved_on {
+                    let connection = connection.clone();
+                    return Ok(Watch { connection, call, quiet: lease / 2, probed: false });
+                }
+                start_revision = revision + 1;
+            }
         })
         .await
     }
@@ -224,7 +241,10 @@ fn blame(connection: &Connection, fault: Fault) -> Fault {
 
 fn events(answer: Watched) -> Result<Vec<Event>> {
     if answer.canceled {
-        return Err(Fault::new(format!("the watch was cancelled {}", answer.cancel_reason)));
+        // etcd gives a reason for all else.
+        let reason = Some(answer.cancel_reason.as_str()).filter(|reason| !reason.is_empty());
+        let reason = reason.unwrap_or("its history has been compacted");
+        return Err(Fault::new(format!("the watch was cancelled: {reason}")));
     }
     Ok(answer.events)
 }

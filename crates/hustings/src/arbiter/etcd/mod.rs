@@ -6,34 +6,28 @@
 mod client;
 mod grpc;
 mod proto;
+mod queue;
+#[cfg(test)]
+mod tests;
 
 use std::convert::Infallible;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use client::Client;
-use hustings_core::{Boot, MemberId, Term};
+use hustings_core::{Boot, MemberId};
 use proto::{Compare, Event, KeyValue, Operation, Range, Txn};
+use queue::Place;
 use serde_json::Value;
+use tokio::select;
 use tokio::time::{sleep, timeout};
-use tokio::{select, try_join};
 
 use super::backend::{Backend, LULL, MAX_CONTENDERS, Vacancy};
 use super::desk::{Bid, Desk, News, Task};
 use super::net::{PATIENCE, Result};
-use super::now;
-use super::record::{Card, Holder, Notice, Record, decode, encode, identity};
+use super::record::{Card, Holder, Notice, Record, decode, encode};
 use crate::config::{self, ConfigError};
 use crate::lock;
-
-/// This member's key in the queue.
-#[derive(Clone, Copy, Default)]
-struct Place {
-    lease: i64,
-    created: i64,
-    posted: Option<Notice>,
-    released: bool,
-}
 
 /// This member's card as it was last put up.
 #[derive(Clone, Copy)]
@@ -48,6 +42,7 @@ pub struct Etcd {
     queue: String,
     record: String,
     notice: String,
+    doubt: String,
     cards: String,
     place: Mutex<Place>,
     shown: Mutex<Option<Shown>>,
@@ -60,6 +55,7 @@ impl Etcd {
             queue: format!("{name}/"),
             record: format!("{name}.hustings/record"),
             notice: format!("{name}.hustings/leader"),
+            doubt: format!("{name}.hustings/doubt"),
             cards: format!("{name}.hustings/member/"),
             place: Mutex::default(),
             shown: Mutex::default(),
@@ -78,59 +74,6 @@ impl Etcd {
         self.client
             .txn(Txn::always(ranges.into_iter().map(Operation::get).collect()), PATIENCE)
             .await
-    }
-
-    /// Keeps this member's lease alive, and does `success` if its key is still in the queue.
-    async fn if_queued(&self, success: Vec<Operation>, limit: Duration) -> Result<bool> {
-        let Place { lease, created, .. } = *lock(&self.place);
-        let txn = Txn::when(Compare::created_at(&self.key(lease), created), success);
-        let (alive, outcome) =
-            try_join!(self.client.keep_alive(lease, limit), self.client.txn(txn, limit))?;
-        Ok(alive && outcome.succeeded)
-    }
-
-    async fn enqueue(&self, card: &Card, bid: &Bid) -> Result<Place> {
-        // Other programs know nothing of stop time, so etcd's own lease covers it.
-        let lease = self.client.grant(bid.hold()).await?;
-        *lock(&self.place) = Place { lease, ..Place::default() };
-        let put = Operation::put(&self.key(lease), identity(card.id, card.boot), lease);
-        let created = self.client.txn(Txn::always(vec![put]), PATIENCE).await?.revision();
-        let mut place = lock(&self.place);
-        place.created = created;
-        Ok(*place)
-    }
-
-    /// Watches the one key ahead, until none is. Gives nothing if this member's own is gone.
-    async fn advance(&self, place: Place, lease: Duration) -> Result<Option<Vacancy>> {
-        loop {
-            let ahead = Range::under(&self.queue).just_before(place.created);
-            let own = Range::key(&self.key(place.lease));
-            let seen = self.read([own, ahead, Range::key(&self.record)]).await?;
-            if seen.found(0).iter().all(|own| own.create_revision != place.created) {
-                return Ok(None);
-            }
-            let Some(ahead) = seen.found(1).first() else {
-                return Ok(Some(Vacancy {
-                    prior: value(seen.found(2).first()),
-                    // etcd does not say whether a key ran out or was deleted under a live leader.
-                    since: now(),
-                    term: Term(place.created.unsigned_abs()),
-                }));
-            };
-            let ahead = Range { key: ahead.key.clone(), ..Range::default() };
-            let mut watch = self.client.watch(ahead, seen.revision(), lease).await?;
-            while !watch.next().await?.iter().any(Event::is_deletion) {}
-        }
-    }
-
-    /// Ends when this member is no longer in the queue.
-    async fn stay_queued(&self, bid: &Bid) -> Result<()> {
-        loop {
-            sleep(bid.timing.lease.max(Duration::from_secs(1)) / 3).await;
-            if !self.if_queued(Vec::new(), PATIENCE).await? {
-                return Ok(());
-            }
-        }
     }
 
     /// Follows the notice, from a fresh read until it is gone or the queue behind it changes.
@@ -236,7 +179,7 @@ impl Backend for Etcd {
         loop {
             let place = self.enqueue(card, bid).await?;
             select! {
-                vacancy = self.advance(place, bid.timing.lease) => if let Some(vacancy) = vacancy? {
+                vacancy = self.advance(place, &bid.timing) => if let Some(vacancy) = vacancy? {
                     return Ok(vacancy);
                 },
                 dropped = self.stay_queued(bid) => dropped?,
@@ -246,11 +189,14 @@ impl Backend for Etcd {
     }
 
     async fn take(&self, record: &Record, _: &Notice) -> Result<bool> {
-        self.if_queued(vec![Operation::put(&self.record, encode(record), 0)], PATIENCE).await
+        // A6: this counts as a renewal.
+        let steps =
+            vec![Operation::put(&self.record, encode(record), 0), Operation::delete(&self.doubt)];
+        Ok(self.if_queued(steps, PATIENCE).await?.is_some())
     }
 
     async fn renew(&self, notice: &Notice, limit: Duration) -> Result<bool> {
-        let Place { lease, created, posted, .. } = *lock(&self.place);
+        let Place { lease, posted, .. } = *lock(&self.place);
         // A renewal is a read, which needs no disk and adds no revision, unless the notice is
         // new or has been deleted.
         let step = if posted == Some(*notice) {
@@ -258,12 +204,13 @@ impl Backend for Etcd {
         } else {
             Operation::put(&self.notice, encode(notice), lease)
         };
-        let txn = Txn::when(Compare::created_at(&self.key(lease), created), vec![step]);
-        let (alive, outcome) =
-            try_join!(self.client.keep_alive(lease, limit), self.client.txn(txn, limit))?;
-        let stands = posted != Some(*notice) || value(outcome.found(0).first()) == posted;
+        let steps = vec![step, Operation::get(Range::key(&self.doubt))];
+        let Some(seen) = self.if_queued(steps, limit).await? else { return Ok(false) };
+        let stands = posted != Some(*notice) || value(seen.found(0).first()) == posted;
         lock(&self.place).posted = stands.then_some(*notice);
-        Ok(alive && outcome.succeeded)
+        // A6.
+        Ok(seen.found(1).is_empty()
+            || self.if_queued(vec![Operation::delete(&self.doubt)], limit).await?.is_some())
     }
 
     async fn release(&self, held: &Record, ended: &Record) -> Result<()> {

@@ -31,6 +31,8 @@ pub struct KeyValue {
     pub create_revision: i64,
     #[prost(bytes, tag = "5")]
     pub value: Vec<u8>,
+    #[prost(int64, tag = "6")]
+    pub lease: i64,
 }
 
 #[derive(Clone, Message)]
@@ -141,6 +143,8 @@ pub struct WatchCreate {
 
 #[derive(Clone, Message)]
 pub struct Watched {
+    #[prost(message, optional, tag = "1")]
+    pub header: Option<Header>,
     #[prost(bool, tag = "4")]
     pub canceled: bool,
     #[prost(string, tag = "6")]
@@ -175,6 +179,15 @@ pub struct Lease {
     pub id: i64,
     #[prost(int64, tag = "3")]
     pub ttl: i64,
+}
+
+#[derive(Clone, Message)]
+pub struct TimeToLive {
+    /// Whole seconds, rounded down.
+    #[prost(int64, tag = "3")]
+    pub left: i64,
+    #[prost(int64, tag = "4")]
+    pub granted: i64,
 }
 
 #[derive(Clone, Message)]
