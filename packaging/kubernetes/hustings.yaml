@@ -49,7 +49,6 @@ metadata:
 data:
   hustings.toml: |
     state_dir = "/var/lib/hustings"
-    lease = "10s"
     heartbeat = "2s"
     drain = "30s"
     preempt = "never"

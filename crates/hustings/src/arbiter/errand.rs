@@ -1,4 +1,4 @@
-//! The last will (R6): a short-lived process releases the seat of a node that has died.
+//! The last will (R6): the warden releases the seat of a node that has died.
 
 use std::io;
 

@@ -176,7 +176,7 @@ fn a_will_releases_only_its_own_leadership() {
     let arbiter =
         format!(r#"{{"name":"test","backend":{{"Etcd":{{"endpoints":["{}"]}}}}}}"#, etcd.address());
     let late = format!(r#"arbiter {{"arbiter":{arbiter},"record":{old},"claim":null}}"#);
-    run(cluster.command(job.host).arg("errand"), &late).assert_success();
+    cluster.host(job.host).enter(|| hustings::run_errand(&late)).unwrap();
     assert_eq!(get(), current);
     cluster.assert_job_stays(&next, LEASE / 2);
 }

@@ -88,7 +88,19 @@ fn members_log_in_by_plugin_or_token_file_and_stop_when_their_rights_are_taken()
     wait_for_complaint(&cluster, job.host, "forbidden");
     server.admit_members(true);
     assert!(settle(&cluster).term > job.term);
-    assert!(!cluster.log(3).contains("member-token"));
+
+    let api = cluster.api(1).to_string();
+    cluster.cli(1, &["handover", "--to", "1", "--api", &api]).assert_success();
+    cluster.wait_for_job_on(1);
+    let job = settle(&cluster);
+    for id in cluster.ids() {
+        let started = cluster.survivors(id).into_iter().map(|pid| pid.proc("environ"));
+        let shown: String =
+            started.chain([cluster.log(id), cluster.status(id).to_string()]).collect();
+        assert!(!shown.contains("member-token"));
+    }
+    cluster.kill(1);
+    cluster.wait_for_log(cluster.wait_for_job_after(&job).host, "1 is dead, says its last will");
 }
 
 #[test]

@@ -35,6 +35,14 @@ fn endpoints_are_taken_as_users_type_them() {
 }
 
 #[test]
+fn the_default_lease_is_ten_seconds() {
+    for settings in [ETCD, KUBERNETES] {
+        let timing = hustings::Config::parse(settings, "hustings.toml").unwrap().timing;
+        assert_eq!((timing.lease.as_secs(), timing.heartbeat.as_secs()), (10, 1));
+    }
+}
+
+#[test]
 fn settings_that_an_arbiter_cannot_honour_are_refused() {
     for (settings, words) in [
         (format!("algorithm = 'ring'\n{ETCD}"), "the arbiter orders the contenders"),

@@ -12,7 +12,7 @@ use hustings_core::{Algorithm, MemberId, Timing};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Config, ConfigError, KeySource};
+use super::{Arbiter, Config, ConfigError, KeySource};
 
 const PLAIN_KEYS: [&str; 9] = [
     "key_file",
@@ -113,8 +113,8 @@ fn algorithm(field: Field) -> Result<Algorithm> {
 }
 
 fn timing(top: &Table) -> Result<Timing> {
-    let lease =
-        top.duration("lease", Timing::MIN_LEASE..=Timing::MAX_LEASE, Timing::default().lease)?;
+    let default = top.get("arbiter").map_or(Timing::default().lease, |_| Arbiter::LEASE);
+    let lease = top.duration("lease", Timing::MIN_LEASE..=Timing::MAX_LEASE, default)?;
     let usual = Timing::new(lease);
     Ok(Timing {
         lease,
