@@ -8,6 +8,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 /// A line with one of these words may hold a secret after it.
 const SECRET_WORDS: [&str; 8] =
     ["pass", "secret", "token", "key", "community", "credential", "auth", "options"];
+/// This many hexadecimal digits in a row are taken for part of a key.
+const KEY_PART: usize = 24;
 
 /// Settings that cannot be used. Its `Display` shows the cause, the line and the mend.
 ///
@@ -60,21 +62,40 @@ impl Place {
 fn conceal(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
     let value_after = |(at, _): (usize, &str)| {
-        let equals = at + lower[at..].find('=')?;
-        (!lower[at..equals].contains("file")).then_some(equals + 1)
+        let rest =
+            lower[at..].trim_start_matches(|c: char| c.is_alphanumeric() || "_-".contains(c));
+        let is_file = lower[at..lower.len() - rest.len()].contains("file");
+        let rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
+        let value = rest.trim_start_matches(|c: char| c.is_whitespace() || "=:,".contains(c));
+        (!is_file && value != rest).then(|| line.len() - value.len()..line.len())
     };
     let words = SECRET_WORDS.iter().flat_map(|word| lower.match_indices(word));
-    let Some(from) = words.filter_map(value_after).min() else {
-        return line.to_owned();
+    let value = words.filter_map(value_after).min_by_key(|value| value.start);
+    let login = line.rfind('@').map(|end| {
+        let scheme = line[..end].find("://").map(|at| at + 3);
+        scheme.or(line[..end].find(['"', '\'']).map(|at| at + 1)).unwrap_or(0)..end
+    });
+    let mut line = conceal_keys(line);
+    for secret in value.into_iter().chain(login) {
+        line.replace_range(secret.clone(), &"*".repeat(secret.len()));
+    }
+    line
+}
+
+/// A key may have been pasted anywhere, or its file taken for the settings.
+fn conceal_keys(text: &str) -> String {
+    let is_other = |c: char| !c.is_ascii_hexdigit();
+    let conceal = |piece: &str| match piece.find(is_other).unwrap_or(piece.len()) {
+        ..KEY_PART => piece.to_owned(),
+        digits => "*".repeat(digits) + &piece[digits..],
     };
-    let hide = |byte: u8| if byte == b' ' { ' ' } else { '*' };
-    line[..from].chars().chain(line[from..].bytes().map(hide)).collect()
+    text.split_inclusive(is_other).map(conceal).collect()
 }
 
 impl ConfigError {
     /// An error that has no line.
     pub fn new(cause: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { cause: cause.into(), mend: mend.into(), place: None }
+        Self { cause: conceal_keys(&cause.into()), mend: conceal_keys(&mend.into()), place: None }
     }
 
     pub(super) fn at(self, place: Option<Place>) -> Self {
