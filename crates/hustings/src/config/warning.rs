@@ -20,6 +20,8 @@ pub enum Warning {
     Unfenced(Vec<MemberId>),
     /// Two members on one host have the same API address.
     SharedApi(MemberId, MemberId),
+    /// This member has only loopback addresses, and another has none.
+    Loopback(MemberId),
     /// A hook starts a service, and none stops it.
     NoDemote,
     /// Every user of this host may read the key file.
@@ -55,6 +57,13 @@ impl Config {
             if let Some(other) = self.members[..index].iter().find(clashes) {
                 warnings.push(Warning::SharedApi(other.id, member.id));
             }
+        }
+        let loopback =
+            |member: &&Member| member.addresses.iter().all(|a| is_loopback(a.endpoint()));
+        if let Some(member) = self.members.iter().find(loopback)
+            && self.members.iter().any(|other| other.id != member.id && !share_host(member, other))
+        {
+            warnings.push(Warning::Loopback(member.id));
         }
         if self.hooks.promote.is_some() && self.hooks.demote.is_none() {
             warnings.push(Warning::NoDemote);
@@ -100,6 +109,10 @@ impl fmt::Display for Warning {
             Self::SharedApi(one, other) => write!(
                 f,
                 "members {one} and {other} share a host and an API address; give each its own `api`"
+            ),
+            Self::Loopback(id) => write!(
+                f,
+                "member {id} has a loopback address, which other hosts cannot reach; name its host"
             ),
             Self::NoDemote => f.write_str(
                 "nothing stops what `promote` starts when the lead moves; add a `demote` hook",

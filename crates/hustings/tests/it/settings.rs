@@ -50,7 +50,7 @@ fn every_key_is_read_and_paths_start_from_the_files_folder() {
         (ms(2000), ms(3000), 4, 5)
     );
     assert_eq!(config.hooks.promote.unwrap(), ["/etc/my site/bin/start", "--port", "5432"]);
-    assert_eq!(config.hooks.demote.unwrap(), ["/bin/sh", "-c", "stop && sync"]);
+    assert_eq!(config.hooks.demote.unwrap(), ["/bin/sh", "-c", "cd '/etc/my site'; stop && sync"]);
     assert_eq!((config.hooks.promote_timeout, config.hooks.demote_timeout), (ms(20_000), ms(4000)));
     assert_eq!((config.floating_ips[0].prefix, &*config.floating_ips[0].interface), (24, "eth0"));
     let fence = &config.fences[0];
@@ -147,13 +147,39 @@ fn an_error_points_at_the_place() {
 
 #[test]
 fn an_error_shows_no_secret() {
-    for text in
-        ["key = \"hunter2\"", "[[fence]]\noptions = { password = hunter2 }", "passwd='hunter2"]
-    {
-        assert!(!parse(text).unwrap_err().to_string().contains("hunter2"), "{text}");
+    let key = "0123456789abcDEF".repeat(4);
+    let lines = [
+        "key = \"hunter2\"",
+        "[[fence]]\noptions = { password = hunter2 }",
+        "passwd='hunter2",
+        "password: hunter2",
+        "health.command = [\"ping\", \"--password\", \"hunter2\"",
+        "health.http = \"http://me:hunter2@db1.example/\"",
+        "arbiter.etcd = \"root:hunter2@db1.example",
+        "KEY",
+        "KEY = 1",
+        "algorithm = \"KEY\"",
+        "lease = 5 # KEY",
+        "key_file = \"KEY\"\nmember = { id = 1, address = \"db1.example\" }",
+    ];
+    for line in lines {
+        let error = parse(&line.replace("KEY", &key)).and_then(|config| config.keys()).unwrap_err();
+        let shown = error.to_string();
+        assert!(!shown.contains("hunter2") && !shown.contains(&key[..16]), "{shown}");
     }
+    let shown = parse("key_file = \"keys/my.key").unwrap_err().to_string();
+    assert!(shown.contains("keys/my.key"), "{shown}");
     let config = parse(&EVERY_KEY.replace("bmc1.example", "hunter2")).unwrap();
     assert!(!format!("{config:?}").contains("hunter2"));
+}
+
+#[test]
+fn a_command_in_a_string_runs_in_the_files_folder_whatever_its_name() {
+    let folder = tempfile::Builder::new().prefix("it's $a \"b\"").tempdir().unwrap();
+    let text = members(1) + "[hooks]\ndemote = \"touch ./ran # a remark\"";
+    let argv = Config::parse(&text, folder.path().join("h.toml")).unwrap().hooks.demote.unwrap();
+    assert!(std::process::Command::new(&argv[0]).args(&argv[1..]).status().unwrap().success());
+    assert!(folder.path().join("ran").exists());
 }
 
 #[test]
@@ -177,6 +203,8 @@ fn settings_that_disappoint_get_a_warning() {
         [Warning::Unfenced(vec![MemberId(2), MemberId(3)])]
     );
     assert_eq!(warnings(members(3) + "[hooks]\npromote = \"start\""), [Warning::NoDemote]);
+    let loopback = members(3).replace("203.0.113.2", "localhost");
+    assert_eq!(warnings(loopback), [Warning::Loopback(MemberId(2))]);
     let one_host = members(3).replace("203.0.113.2", "203.0.113.1:7401");
     assert_eq!(warnings(one_host), [Warning::SharedApi(MemberId(1), MemberId(2))]);
 }

@@ -68,10 +68,13 @@ pub fn hooks(field: Field) -> Result<Hooks> {
     })
 }
 
-/// A list is run as it is, a string by `sh`.
+/// A list is run as it is, a string by `sh` in the file's folder.
 fn command(field: Field) -> Result<Vec<String>> {
     if !field.value.get_ref().is_array() {
-        return Ok(vec!["/bin/sh".into(), "-c".into(), field.text()?.replace("\r\n", "\n")]);
+        let folder = field.source.folder.to_string_lossy().replace('\'', r"'\''");
+        // If the folder is gone, a demote hook must run all the same.
+        let script = format!("cd '{folder}'; {}", field.text()?.replace("\r\n", "\n"));
+        return Ok(vec!["/bin/sh".into(), "-c".into(), script]);
     }
     let words = field.list(MAX_ENTRIES)?;
     let Some((&first, arguments)) = words.split_first() else {
