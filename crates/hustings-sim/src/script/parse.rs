@@ -246,6 +246,9 @@ fn ids(words: &mut Words<'_>) -> Parsed<Vec<MemberId>> {
         let word = words.word();
         let (first, last) = word.split_once("..").unwrap_or((&word, &word));
         let (Ok(first), Ok(last)) = (first.parse::<u32>(), last.parse()) else { return Err(error) };
+        if first > last {
+            return Err(format!("the range {word} is empty; write {last}..{first}"));
+        }
         ranges.push(first..=last);
     }
     members_from(ranges.into_iter().flatten())

@@ -82,6 +82,7 @@ fn a_bad_script_gets_its_line_and_the_mend() {
         ("members 3\rbegin\r", 1, "LF or CRLF"),
         ("members 12", 1, "add `voters 1 2 3`"),
         ("members 1 2 3", 1, "`ids` takes a list"),
+        ("ids 1 5..3", 1, "write 3..5"),
         ("ids 1 2 2", 1, "listed twice"),
         ("members 3\npartition 1 2", 2, "partition 1 2 | 3"),
         ("members 3\ncut 1 2 link 2", 2, "links 1"),
