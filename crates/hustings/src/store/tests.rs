@@ -1,5 +1,6 @@
 //! The state file, whole and damaged.
 
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Duration;
@@ -82,15 +83,18 @@ fn a_crash_at_each_step_of_a_write_leaves_the_state_whole() {
     }
     testkit::require!(testkit::has_tools(&["strace"]));
     let steps = [
-        ("openat", "2/state.new", 1),
-        ("write", "2/state.new", 1),
-        ("fsync", "2/state.new", 1),
-        ("/^rename", "2/state.new", 1),
-        ("fsync", "2", 2),
+        ("openat", "2/state.new", false),
+        ("write", "2/state.new", false),
+        ("fsync", "2/state.new", false),
+        ("/^rename", "2/state.new", false),
+        ("fsync", "2", true),
     ];
-    for (call, file, left) in steps {
+    let cases = steps.into_iter().flat_map(|step| [(step, None), (step, Some(state(1)))]);
+    for ((call, file, landed), old) in cases {
         let folder = tempfile::tempdir().unwrap();
-        write(&mut open(folder.path()).unwrap(), state(1)).unwrap();
+        let mut store = open(folder.path()).unwrap();
+        old.into_iter().for_each(|old| write(&mut store, old).unwrap());
+        drop(store);
         let writer = Command::new("strace")
             .args(["-f", "-e", &format!("inject={call}:signal=KILL"), "-P"])
             .args([folder.path().join(file), std::env::current_exe().unwrap()])
@@ -99,7 +103,8 @@ fn a_crash_at_each_step_of_a_write_leaves_the_state_whole() {
             .output()
             .unwrap();
         assert_eq!(writer.status.signal(), Some(9), "{call} on {file}: {writer:?}");
-        assert_eq!(open(folder.path()).unwrap().synced(), Some(state(left)), "{call} on {file}");
+        let left = if landed { Some(state(2)) } else { old };
+        assert_eq!(open(folder.path()).unwrap().synced(), left, "{call} on {file}");
     }
 }
 
@@ -110,6 +115,7 @@ fn a_failed_write_is_told_and_leaves_the_old_state() {
     write(&mut store, state(1)).unwrap();
     fs::create_dir(folder.path().join("2/state.new")).unwrap();
     assert!(write(&mut store, state(2)).is_err());
+    assert_eq!(folder.path().join("2/state").metadata().unwrap().mode() & 0o777, 0o600);
     assert_eq!(store.synced(), Some(state(1)));
     drop(store);
     assert_eq!(open(folder.path()).unwrap().synced(), Some(state(1)));
