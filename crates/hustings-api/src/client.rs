@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::Empty;
 use hustings_core::{Key, MemberId};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, HOST, USER_AGENT, WWW_AUTHENTICATE};
@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 use crate::credential::proof;
-use crate::{Plain, Stream, View};
+use crate::{Plain, Stream, View, read_body};
 
 /// No answer or frame of a member's is nearly this long.
 pub(crate) const MAX_ANSWER: usize = 1 << 20;
@@ -202,6 +202,6 @@ impl Client {
 
 async fn read((response, _task): Open) -> Result<Answer, Error> {
     let (head, body) = response.into_parts();
-    let body = Limited::new(body, MAX_ANSWER).collect().await.map_err(Error::strange)?.to_bytes();
+    let body = read_body(body, MAX_ANSWER).await.map_err(Error::strange)?.into();
     Ok(Answer { status: head.status, headers: head.headers, body })
 }

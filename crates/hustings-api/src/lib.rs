@@ -2,6 +2,7 @@
 //!
 //! The daemon, the commands and the dashboard share these. `docs/api.md` describes the API itself.
 
+mod body;
 mod client;
 mod credential;
 mod guard;
@@ -11,11 +12,12 @@ mod stream;
 mod text;
 mod view;
 
+pub use body::read_body;
 pub use client::{Answer, Client, Error};
 pub use credential::Gate;
 pub use guard::{is_foreign_page, is_known_host};
 pub use record::{Record, story};
-pub use server::{MAX_CONNECTIONS, SILENCE, connection_limit, listen, serve, serve_each};
+pub use server::{MAX_CONNECTIONS, connection_limit, listen, serve, serve_each};
 pub use stream::{Frame, Stream, beat_period};
 pub use text::Plain;
 pub use view::{Beat, LabState, LabTiming, Lead, Standing, View};

@@ -21,13 +21,14 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
 /// The most connections at once. One more closes the one that has been silent longest.
 pub const MAX_CONNECTIONS: usize = 2048;
 /// A connection is closed when nothing could be sent on it for this long.
-pub const SILENCE: Duration = Duration::from_secs(10);
+const SILENCE: Duration = Duration::from_secs(10);
 
 const LINK_OPENING: &[u8; 14] = b"POST /message ";
 const MAX_HEAD: usize = 16 << 10;
@@ -93,15 +94,18 @@ where
     let limit = connection_limit();
     let mut tasks = JoinSet::new();
     let mut open = HashMap::<_, (AbortHandle, LastSent)>::new();
+    // A connection on the link's thread keeps its descriptor for a while after it is told to end.
+    let descriptors = Arc::new(Semaphore::new(limit + 1));
     loop {
-        let accepted = tokio::select! {
+        let next = async { (descriptors.clone().acquire_owned().await, accept(&listeners).await) };
+        let (descriptor, accepted) = tokio::select! {
             biased;
             Some(ended) = tasks.join_next_with_id() => {
                 open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
                 continue;
             }
             // Past the limit, the connection that makes room has yet to end.
-            accepted = accept(&listeners), if open.len() <= limit => accepted,
+            next = next, if open.len() <= limit => next,
         };
         let Ok((local, stream)) = accepted.and_then(|new| Ok((new.local_addr()?, new))) else {
             // Out of descriptors or memory, most likely: trying again at once would spin.
@@ -120,6 +124,7 @@ where
             let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
             let io = TokioIo::new(Watched { stream, sent: written });
             let _ = http.serve_connection(io, service).await;
+            drop(descriptor);
         });
         let task = tasks.spawn(async move {
             tokio::select! {

@@ -10,6 +10,7 @@ use hustings::{Address, AddressError, Config, Endpoint, Member};
 use hustings_api::{Client, Error, Standing, View};
 use hustings_core::MemberId;
 use hyper::StatusCode;
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -23,7 +24,10 @@ pub struct File {
 }
 
 impl File {
+    /// From here on the process may hold keys and passwords, so it leaves no core dump and other
+    /// processes of its user cannot read its memory. Programs that it starts are not affected.
     pub fn load(&self) -> anyhow::Result<Config> {
+        set_dumpable_behavior(DumpableBehavior::NotDumpable).context("cannot forbid core dumps")?;
         Ok(Config::load(&self.config)?)
     }
 }

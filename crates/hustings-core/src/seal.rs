@@ -49,6 +49,16 @@ impl Key {
             .expect("32 bytes are within HKDF's limit");
         secret
     }
+
+    /// Whether a packet was sealed with this key. It may still be a repeat.
+    #[must_use]
+    pub fn opens(&self, packet: &[u8]) -> bool {
+        decrypt(&[self.cipher()], packet).is_ok()
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new((&*self.derive("wire")).into())
+    }
 }
 
 impl fmt::Debug for Key {
@@ -181,8 +191,7 @@ impl Sealer {
 
     /// Changes the keys; streams go on.
     pub fn set_keys(&mut self, key: &Key, other_keys: &[Key]) {
-        let cipher = |key: &Key| XChaCha20Poly1305::new((&*key.derive("wire")).into());
-        self.ciphers = [key].into_iter().chain(other_keys).map(cipher).collect();
+        self.ciphers = [key].into_iter().chain(other_keys).map(Key::cipher).collect();
     }
 
     /// Seals as many of `messages` as fit in one packet, and at least one if there is any. Gives
@@ -203,7 +212,7 @@ impl Sealer {
     /// # Errors
     /// Why the packet is dropped.
     pub fn open(&mut self, now: Instant, packet: &[u8]) -> Result<Opened, Dropped> {
-        let (stream, counter, plain) = self.decrypt(packet)?;
+        let (stream, counter, plain) = decrypt(&self.ciphers, packet)?;
         let (header, mut rest) = postcard::take_from_bytes(&plain).map_err(|_| Dropped::Junk)?;
         let (from, challenge, echo) = match header {
             Header::Will(ticket) => {
@@ -307,39 +316,6 @@ impl Sealer {
         packet
     }
 
-    fn decrypt(&self, packet: &[u8]) -> Result<(StreamId, u64, Vec<u8>), Dropped> {
-        let parts = || {
-            let (&[version], rest) = packet.split_first_chunk()?;
-            let (stream, rest) = rest.split_first_chunk::<16>()?;
-            let (counter, rest) = rest.split_first_chunk()?;
-            let (body, tag) = rest.split_last_chunk::<TAG>()?;
-            (packet.len() <= MAX_PACKET).then_some((
-                version,
-                *stream,
-                u64::from_le_bytes(*counter),
-                body,
-                tag,
-            ))
-        };
-        let (version, stream, counter, body, tag) = parts().ok_or(Dropped::Junk)?;
-        match version {
-            WIRE_VERSION => {}
-            2..=8 => return Err(Dropped::Version(version)),
-            _ => return Err(Dropped::Junk),
-        }
-        let (nonce, tag) = (XNonce::from_slice(&packet[1..HEAD]), Tag::from_slice(tag));
-        let mut plain = body.to_vec();
-        // A cipher checks the tag first, and leaves the bytes alone if it is wrong.
-        let opens = |cipher: &XChaCha20Poly1305| {
-            cipher.decrypt_in_place_detached(nonce, &[version], &mut plain, tag).is_ok()
-        };
-        if self.ciphers.iter().any(opens) {
-            Ok((stream, counter, plain))
-        } else {
-            Err(Dropped::Foreign)
-        }
-    }
-
     fn correspondent(&mut self, id: MemberId) -> &mut Correspondent {
         let Self { correspondents, entropy, drawn, .. } = self;
         correspondents.entry(id).or_insert_with(|| Correspondent {
@@ -356,6 +332,38 @@ impl Sealer {
     fn draw<const N: usize>(&mut self) -> [u8; N] {
         draw(&self.entropy, &mut self.drawn)
     }
+}
+
+fn decrypt(
+    ciphers: &[XChaCha20Poly1305],
+    packet: &[u8],
+) -> Result<(StreamId, u64, Vec<u8>), Dropped> {
+    let parts = || {
+        let (&[version], rest) = packet.split_first_chunk()?;
+        let (stream, rest) = rest.split_first_chunk::<16>()?;
+        let (counter, rest) = rest.split_first_chunk()?;
+        let (body, tag) = rest.split_last_chunk::<TAG>()?;
+        (packet.len() <= MAX_PACKET).then_some((
+            version,
+            *stream,
+            u64::from_le_bytes(*counter),
+            body,
+            tag,
+        ))
+    };
+    let (version, stream, counter, body, tag) = parts().ok_or(Dropped::Junk)?;
+    match version {
+        WIRE_VERSION => {}
+        2..=8 => return Err(Dropped::Version(version)),
+        _ => return Err(Dropped::Junk),
+    }
+    let (nonce, tag) = (XNonce::from_slice(&packet[1..HEAD]), Tag::from_slice(tag));
+    let mut plain = body.to_vec();
+    // A cipher checks the tag first, and leaves the bytes alone if it is wrong.
+    let opens = |cipher: &XChaCha20Poly1305| {
+        cipher.decrypt_in_place_detached(nonce, &[version], &mut plain, tag).is_ok()
+    };
+    if ciphers.iter().any(opens) { Ok((stream, counter, plain)) } else { Err(Dropped::Foreign) }
 }
 
 /// Up to 32 bytes that nobody can foresee and that are never drawn again.

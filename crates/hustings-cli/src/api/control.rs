@@ -1,7 +1,6 @@
 //! The requests that change something, and who may make them.
 
-use hustings::Address;
-use hustings_api::{is_foreign_page, is_known_host};
+use hustings_api::is_foreign_page;
 use hustings_core::{Force, MemberId, Request as Order, Term};
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, WWW_AUTHENTICATE};
@@ -81,30 +80,20 @@ pub async fn answer(member: &Member, request: Request<Incoming>) -> Result<Reply
 }
 
 fn admit(member: &Member, Parts { headers, uri, .. }: &Parts) -> Result<(), Refusal> {
-    let setup = member.setup();
     if member.lab {
-        let own = setup.config.member(setup.id).into_iter();
-        let own = own.flat_map(|own| own.addresses.iter().map(Address::endpoint).chain([&own.api]));
-        let names: Vec<_> = own.map(|at| at.host.to_string()).collect();
-        if is_foreign_page(headers) {
-            return Err(Refusal::new(
-                StatusCode::FORBIDDEN,
-                "a page from another origin may not do this",
-            ));
-        }
-        if !is_known_host(headers, names.iter().map(String::as_str)) {
-            let why = "call this member by an IP address, as localhost, or by its name in the file";
-            return Err(Refusal::new(StatusCode::FORBIDDEN, why));
-        }
-        return Ok(());
+        let why = "a page from another origin may not do this";
+        let refusal = is_foreign_page(headers).then(|| Refusal::new(StatusCode::FORBIDDEN, why));
+        return refusal.map_or(Ok(()), Err);
     }
     let offered = headers.get(AUTHORIZATION).map(AsRef::as_ref).unwrap_or_default();
-    let mut gate = member.gate();
-    if gate.admit(&setup.keys, uri.path_and_query().map_or("", |target| target.as_str()), offered) {
+    let target = uri.path_and_query().map_or("", |target| target.as_str());
+    let (mut gate, now) = (member.gate(), hustings::now());
+    if gate.admit(now, &member.setup().keys, target, offered) {
         return Ok(());
     }
     let why = "this needs a credential derived from the cluster's key; the `hustings` command supplies it";
-    Err(Refusal::new(StatusCode::UNAUTHORIZED, why).with_header(WWW_AUTHENTICATE, gate.challenge()))
+    let challenge = gate.challenge(now);
+    Err(Refusal::new(StatusCode::UNAUTHORIZED, why).with_header(WWW_AUTHENTICATE, challenge))
 }
 
 /// A body such as `{"to": 2}` must not be passed over, for the request would then mean something

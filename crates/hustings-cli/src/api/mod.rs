@@ -3,6 +3,7 @@
 mod control;
 mod events;
 mod lab;
+mod link;
 mod metrics;
 mod reply;
 mod server;
@@ -10,10 +11,11 @@ mod server;
 use std::sync::Arc;
 
 pub use events::Hub;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::LengthLimitError;
+use hustings_api::{Standing, is_known_host};
 use hustings_core::State;
-use hyper::body::{Body, Bytes, Incoming};
-use hyper::{Method, Request, StatusCode};
+use hyper::body::{Body, Incoming};
+use hyper::{HeaderMap, Method, Request, StatusCode};
 pub use lab::Switches;
 pub use server::{Doors, Server};
 
@@ -30,35 +32,36 @@ enum Door {
 
 async fn answer(member: Arc<Member>, door: Door, request: Request<Incoming>) -> Reply {
     let outcome = match (request.uri().path(), door) {
-        ("/message", _) => message(&member, request).await,
+        ("/message", _) => link::answer(&member, request).await,
         (_, Door::LinkOnly) => Err(Refusal::not_found()),
-        (path, Door::Api) if control::serves(&member, path) => {
-            control::answer(&member, request).await
-        }
-        _ => read(&member, request).await,
+        _ => api(&member, request).await,
     };
     outcome.unwrap_or_else(Refusal::into_reply)
 }
 
-async fn read(member: &Arc<Member>, request: Request<Incoming>) -> Result<Reply, Refusal> {
+async fn api(member: &Arc<Member>, request: Request<Incoming>) -> Result<Reply, Refusal> {
+    // A connection gets one request a turn, so that no crowd makes a health check run out of time.
+    tokio::task::yield_now().await;
+    let path = request.uri().path();
     let reads = || match *request.method() {
         Method::GET | Method::HEAD | Method::OPTIONS => Ok(()),
         _ => Err(Refusal::wrong_method("GET, HEAD, OPTIONS")),
     };
-    let elector = &member.elector;
-    let verdict = |test: &dyn Fn(bool) -> bool| {
-        let standing = member.standing();
-        let code =
-            if test(standing.leading) { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-        reads().map(|()| reply::json(code, &standing))
-    };
-    match request.uri().path() {
-        "/" | "/leader" => verdict(&|leading| leading),
-        "/follower" => verdict(&|_| {
-            let follows = elector.state() == State::Follower && elector.leader().is_some();
-            follows && elector.is_responsive() && member.tally().sickness.is_none()
-        }),
-        "/health" => verdict(&|_| elector.is_responsive() && elector.state() != State::Crashed),
+    let known = is_rightly_named(member, request.headers());
+    let misnamed = "call this member by an IP address, as localhost, or by its name in the file";
+    if let Some((passes, standing)) = probe(member, path) {
+        reads()?;
+        let code = if passes { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        // Load balancers send any name, and need only the code.
+        return Ok(if known {
+            reply::json(code, &standing)
+        } else {
+            Refusal::new(code, misnamed).into_reply()
+        });
+    }
+    match path {
+        _ if !known => Err(Refusal::new(StatusCode::FORBIDDEN, misnamed)),
+        _ if control::serves(member, path) => control::answer(member, request).await,
         "/status" => {
             reads()?;
             Ok(reply::json(StatusCode::OK, &member.view().await?))
@@ -78,22 +81,40 @@ async fn read(member: &Arc<Member>, request: Request<Incoming>) -> Result<Reply,
     }
 }
 
-/// The seal is the credential here. The answer is the same whether or not it opens.
-async fn message(member: &Member, request: Request<Incoming>) -> Result<Reply, Refusal> {
-    if request.method() != Method::POST {
-        return Err(Refusal::wrong_method("POST"));
-    }
-    member.elector.deliver(&read_body(request.into_body(), hustings::MAX_BODY).await?);
-    Ok(reply::empty())
+/// The verdict of a path that load balancers ask for, if it is one.
+fn probe(member: &Member, path: &str) -> Option<(bool, Standing)> {
+    let (elector, standing) = (&member.elector, member.standing());
+    let passes = match path {
+        "/" | "/leader" => standing.leading,
+        "/follower" => {
+            let follows = elector.state() == State::Follower && elector.leader().is_some();
+            follows && elector.is_responsive() && member.tally().sickness.is_none()
+        }
+        "/health" => elector.is_responsive() && elector.state() != State::Crashed,
+        _ => return None,
+    };
+    Some((passes, standing))
+}
+
+/// A web page can point its own name at this host, and only that name gives it away. An API that
+/// is open to the network is called by names that the member cannot know, so it takes any.
+fn is_rightly_named(member: &Member, headers: &HeaderMap) -> bool {
+    let setup = member.setup();
+    let is_own = || {
+        let own = setup.config.member(setup.id).into_iter().flat_map(|own| &own.addresses);
+        let names: Vec<_> = own.map(|address| address.endpoint().host.to_string()).collect();
+        is_known_host(headers, names.iter().chain([&setup.doors.name]).map(String::as_str))
+    };
+    !(member.lab || setup.doors.is_private()) || is_known_host(headers, []) || is_own()
 }
 
 /// A body that declares more than `limit` is refused before any of it is read.
-async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
+async fn read_body(body: Incoming, limit: usize) -> Result<Vec<u8>, Refusal> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Refusal::too_long(limit));
     }
-    match Limited::new(body, limit).collect().await {
-        Ok(body) => Ok(body.to_bytes()),
+    match hustings_api::read_body(body, limit).await {
+        Ok(body) => Ok(body),
         Err(error) if error.is::<LengthLimitError>() => Err(Refusal::too_long(limit)),
         Err(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, error)),
     }

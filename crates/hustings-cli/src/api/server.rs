@@ -37,6 +37,8 @@ static LINK: LazyLock<Option<Handle>> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Doors {
     api: SocketAddr,
+    /// The API's host, as it was written.
+    pub(super) name: String,
     /// Whether nobody chose the API's address, so that its being taken is no reason not to vote.
     by_default: bool,
     links: Vec<SocketAddr>,
@@ -50,7 +52,13 @@ impl Doors {
             found.ok().flatten().with_context(|| format!("the `api` {endpoint} has no address"))?;
         let links = addresses.iter().filter(|address| address.is_http()).map(Address::endpoint);
         let links = links.map(|link| SocketAddr::new(own_or_any(link), link.port)).collect();
-        Ok(Self { api, by_default: *endpoint == crate::target::default_api(), links })
+        let by_default = *endpoint == crate::target::default_api();
+        Ok(Self { api, name: endpoint.host.to_string(), by_default, links })
+    }
+
+    /// Whether the API is for this host alone.
+    pub(super) fn is_private(&self) -> bool {
+        self.api.ip().is_loopback()
     }
 
     /// The fewest sockets that cover them all: a port that is open on every address has one.
@@ -172,7 +180,8 @@ mod tests {
     use super::*;
 
     fn doors(api: &str, link: &str) -> Doors {
-        Doors { api: api.parse().unwrap(), by_default: false, links: vec![link.parse().unwrap()] }
+        let links = vec![link.parse().unwrap()];
+        Doors { api: api.parse().unwrap(), name: String::new(), by_default: false, links }
     }
 
     #[test]

@@ -141,6 +141,8 @@ proptest! {
         let mut damaged = whole.clone();
         let place = place.index(whole.len());
         if cut { damaged.truncate(place) } else { damaged[place] ^= flip }
+        let key = Key::new([1; 32]);
+        prop_assert!(key.opens(&whole) && !key.opens(&damaged) && !Key::new([2; 32]).opens(&whole));
         prop_assert!(b.open(at(2), &damaged).is_err());
         prop_assert!(b.open(at(2), &whole).is_ok());
     }

@@ -2,6 +2,7 @@
 
 mod api;
 mod control;
+mod guards;
 mod health;
 mod lab;
 mod neighbours;

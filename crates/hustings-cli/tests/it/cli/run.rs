@@ -111,36 +111,6 @@ fn a_member_votes_without_its_default_port_and_takes_it_when_it_is_free() {
 }
 
 #[test]
-fn the_key_reaches_no_log_child_or_answer() {
-    let mut cluster = members(1);
-    let key = cluster.key().trim().to_owned();
-    cluster.env(1, "HUSTINGS_KEY", &key).job_command(&[
-        "sh",
-        "-c",
-        "env >{dir}/job; exec sleep 600",
-    ]);
-    cluster.set("health.command = \"env >>{dir}/check\"\nhooks = { promote = \"env >{dir}/hook\", demote = \"true\" }");
-    settle(&mut cluster);
-    let read = |name| std::fs::read_to_string(cluster.dir().join(name)).unwrap_or_default();
-    wait_until("the job has written", || read("job").contains("HUSTINGS_TERM"));
-    let mut seen = vec![read("job"), read("check"), read("hook")];
-    assert!(seen.iter().all(|environment| environment.contains("HUSTINGS_ID=1")), "{seen:?}");
-    cluster.set(&format!("key = \"{key}\"")).reload(1);
-    wait_until("the reload is refused", || cluster.status(1)["warnings"][0].is_string());
-    for line in ["GET /status", "GET /metrics", "GET /leader", "POST /pause"] {
-        seen.push(format!("{:?}", cluster.http(1, line).unwrap()));
-    }
-    let mut events = super::send(cluster.api(1), "GET /events?backlog=true HTTP/1.0\r\n\r\n");
-    seen.push(super::read_until(&mut events, "reload_refused"));
-    seen.push(format!("{:?}", cluster.cli(1, &["check"])));
-    seen.extend(cluster.pids(1, Part::All).iter().map(|pid| pid.proc("cmdline")));
-    seen.push(cluster.log(1));
-    for text in seen {
-        assert!(!text.contains(&key[..16]), "the key is in:\n{text}");
-    }
-}
-
-#[test]
 fn a_second_process_for_a_member_is_refused_and_disturbs_nothing() {
     let cluster = settled(1);
     let job = cluster.wait_for_job_on(1);

@@ -24,6 +24,8 @@ fn capped() -> Cluster {
     cluster
 }
 
+const POST: &str = "POST /message HTTP/1.1\r\n";
+
 fn descriptors(cluster: &Cluster) -> usize {
     cluster.pids(3, Part::Node)[0].list("fd").len()
 }
@@ -33,8 +35,9 @@ fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
     let cluster = capped();
     let job = cluster.wait_for_job_on(3);
     let (api, usual) = (cluster.api(3), descriptors(&cluster));
-    let openings =
-        ["", "GET /leader HTT", "POST /message HTTP/1.1\r\nContent-Length: 900\r\n\r\nx"];
+    let (head, most) = (format!("Cookie: {}", "x".repeat(16_000)), hustings::MAX_BODY);
+    let body = format!("{head}\r\nContent-Length: {most}\r\n\r\n{}", "x".repeat(most - 1));
+    let openings = ["", &format!("GET / HTTP/1.1\r\n{head}"), &format!("{POST}{body}")];
     let mut idlers: Vec<TcpStream> =
         openings.iter().cycle().take(MAX_CONNECTIONS + 300).map(|text| send(api, text)).collect();
     assert_eq!(ask(api, "GET /leader", &[]).0, 200);
@@ -45,11 +48,39 @@ fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
     assert_eq!(ask(api, "POST /message", &["Content-Length: 99999999999"]).0, 413);
     let size = hustings::MAX_BODY + 1;
     let chunked = format!("Transfer-Encoding: chunked\r\n\r\n{size:x}\r\n{}", "x".repeat(size));
-    assert_eq!(answer(send(api, &format!("POST /message HTTP/1.1\r\n{chunked}"))).0, 413);
+    assert_eq!(answer(send(api, &format!("{POST}{chunked}"))).0, 413);
     assert_eq!(answer(send(api, "\x16\x03\x01 not HTTP\r\n\r\n")).0, 400);
 
     wait_until("the idlers are dropped", || descriptors(&cluster) <= usual + 4);
     assert_eq!(idlers.pop().unwrap().read(&mut [0]).unwrap_or(0), 0);
+    cluster.assert_job_stays(&job, Duration::from_millis(100));
+}
+
+#[test]
+fn a_body_that_comes_a_byte_at_a_time_takes_no_more_memory_than_its_length() {
+    let cluster = super::settled(1);
+    let memory = || cluster.pids(1, Part::Node)[0].kib("status", "RssAnon");
+    let before = memory();
+    let mut stream = send(cluster.api(1), &format!("{POST}Content-Length: 9000\r\n\r\n"));
+    stream.set_nodelay(true).unwrap();
+    for _ in 0..3000 {
+        stream.write_all(b"x").unwrap();
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    assert!(memory() < before + 1024, "from {before} to {} KiB", memory());
+}
+
+#[test]
+fn a_crowd_without_the_key_gets_one_packet_a_request_to_the_protocol() {
+    let cluster = capped();
+    let job = cluster.wait_for_job_on(3);
+    let junk = format!("{POST}Content-Length: 96\r\n\r\n{}", "\0\x01x".repeat(32));
+    let batch = junk.repeat(4) + "GET /last HTTP/1.1\r\n\r\n";
+    let mut crowd: Vec<_> = (0..500).map(|_| send(cluster.api(3), &batch)).collect();
+    for stream in &mut crowd {
+        read_until(stream, "no such path");
+    }
+    assert!(cluster.status(3)["packets"]["junk"].as_u64().is_some_and(|n| (4..=2000).contains(&n)));
     cluster.assert_job_stays(&job, Duration::from_millis(100));
 }
 
@@ -107,13 +138,10 @@ fn a_reader_that_never_reads_is_dropped_and_delays_no_other() {
 }
 
 #[test]
-fn floods_of_requests_and_junk_cost_no_renewal() {
+fn floods_of_requests_cost_no_renewal() {
     let cluster = capped();
     let (job, api) = (cluster.wait_for_job_on(3), cluster.api(3));
-    let junk =
-        format!("POST /message HTTP/1.1\r\nContent-Length: 66\r\n\r\n\0@\x01{}", "x".repeat(63));
     let requests = [
-        &junk,
         "GET /leader HTTP/1.1\r\n\r\n",
         "GET /status HTTP/1.1\r\n\r\n",
         "POST /pause HTTP/1.1\r\n\r\n",
@@ -132,7 +160,6 @@ fn floods_of_requests_and_junk_cost_no_renewal() {
             });
         }
     });
-    assert!(cluster.status(3)["packets"]["foreign"].as_u64() >= Some(20));
     let tap = || send(api, "GET /events?messages=all HTTP/1.0\r\n\r\n");
     let mut taps: Vec<_> = (0..16).map(|_| tap()).collect();
     for tap in &mut taps {
