@@ -93,6 +93,7 @@ fn systemd_is_told_of_each_step_and_its_stop_signal_reaches_the_node_alone() {
         std::iter::repeat_with(next).take(200).find(|text| text.starts_with(wanted)).expect(wanted)
     };
     cluster.env(1, "NOTIFY_SOCKET", format!("@{name}")).env(1, "WATCHDOG_USEC", "1500000").start(1);
+    hear("EXTEND_TIMEOUT_USEC=");
     hear("READY=1");
     assert_ne!(cluster.status(1)["state"], "starting");
     hear("WATCHDOG=1");
