@@ -17,6 +17,8 @@ pub struct Timing {
     pub preempt: Option<Duration>,
     /// In a fenced pair, how long the member that was not leading holds its shot.
     pub fence_delay: Duration,
+    /// Whether this member may use real-time priority, and so can do with a short kill margin.
+    pub prompt: bool,
 }
 
 impl Default for Timing {
@@ -33,7 +35,12 @@ impl Timing {
     /// The longest lease.
     pub const MAX_LEASE: Duration = Duration::from_hours(1);
     /// SIGKILL is due at least this long before the lease ends, in case the warden wakes late.
+    /// It is enough only with real-time priority. `docs/benchmarks.md` has the measurements.
     pub const KILL_MARGIN: Duration = Duration::from_millis(10);
+    /// The margin without real-time priority, and under any lease that has room for it.
+    pub const FULL_MARGIN: Duration = Duration::from_millis(50);
+    /// The shortest lease that has room for [`Timing::FULL_MARGIN`].
+    pub const MIN_UNPRIVILEGED_LEASE: Duration = Self::FULL_MARGIN.saturating_mul(5);
 
     /// The defaults for a lease.
     #[must_use]
@@ -44,6 +51,7 @@ impl Timing {
             grace: lease / 5,
             preempt: Some(Duration::from_secs(5)),
             fence_delay: Duration::from_secs(5),
+            prompt: true,
         }
     }
 
@@ -65,11 +73,18 @@ impl Timing {
         self.grace.saturating_sub(self.lease / 5)
     }
 
+    /// How long before the end of a lease of this length SIGKILL is due.
+    #[must_use]
+    pub fn margin(&self, lease: Duration) -> Duration {
+        let least = if self.prompt { Self::KILL_MARGIN } else { Self::FULL_MARGIN };
+        (lease / 5).clamp(least, Self::FULL_MARGIN).max(lease / 20)
+    }
+
     /// When duties must end under a lease of length `lease` that ends at `end`, for a leader that
     /// has declared `late_grace`.
     #[must_use]
     pub fn deadline(&self, end: Instant, lease: Duration, late_grace: Duration) -> Deadline {
-        let margin = (lease / 20).max(Self::KILL_MARGIN);
+        let margin = self.margin(lease);
         Deadline {
             stop_at: end - self.grace.min(lease / 5).max(margin),
             kill_at: end + late_grace - margin,

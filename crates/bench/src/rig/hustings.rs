@@ -48,7 +48,8 @@ fn leased(name: &str, binary: &Path, lease_ms: u64, configure: fn(&mut Cluster))
 /// Leaves the members no right to real-time priority or locked memory.
 pub fn deny_privileges(cluster: &mut Cluster) {
     for id in cluster.ids() {
-        cluster.wrap(id, &["setpriv", "--bounding-set=-sys_nice,-ipc_lock"]);
+        cluster
+            .wrap(id, &["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice,-ipc_lock"]);
     }
 }
 

@@ -14,7 +14,7 @@ use crate::sample::real;
 use crate::trial::wait_until_ready;
 
 const MORE_LEASES_MS: [u64; 3] = [100, 35, 25];
-const UNPRIVILEGED_LEASES_MS: [u64; 3] = [1000, 100, 50];
+const UNPRIVILEGED_LEASES_MS: [u64; 2] = [1000, 250];
 
 pub fn run(options: &Options) -> Report {
     let mut everyone = rig::at_defaults(&options.binary);

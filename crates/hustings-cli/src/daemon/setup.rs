@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use hustings::{Config, Keys};
-use hustings_core::{Key, MemberId};
+use hustings_core::{Key, MemberId, Timing};
 use hustings_warden::{Fence, Plan, Watchdog};
 
 use super::{Options, health};
@@ -52,6 +52,7 @@ impl Setup {
         }
         let (keys, plan) = examine(&config, id, command)?;
         plan.check_privileges()?;
+        fit_to_scheduler(&mut config.timing)?;
         let (doors, addresses) = match (config.member(id), running) {
             (Some(own), _) => {
                 let api = target.api.as_ref().unwrap_or(&own.api);
@@ -62,6 +63,21 @@ impl Setup {
         };
         Ok(Self { id, config, keys, plan, doors, addresses })
     }
+}
+
+/// Without real-time priority a kill can be later, so it needs a margin that a short lease lacks.
+fn fit_to_scheduler(timing: &mut Timing) -> anyhow::Result<()> {
+    let trial = std::thread::Builder::new().spawn(hustings_sys::make_prompt)?;
+    timing.prompt = trial.join().unwrap_or(false);
+    let (lease, least) = (timing.lease, Timing::MIN_UNPRIVILEGED_LEASE);
+    if timing.prompt || lease >= least {
+        return Ok(());
+    }
+    Err(Usage(format!(
+        "a lease of {lease:?} needs real-time priority, or a busy host could stop its duties too \
+         late; use at least {least:?}, or allow it with `LimitRTPRIO=1`, `ulimit -r 1` or CAP_SYS_NICE"
+    ))
+    .into())
 }
 
 /// The duties that a file gives a member.

@@ -17,6 +17,18 @@ fn by_default_the_job_gets_sigterm_at_a_fifth_and_sigkill_at_a_twentieth_of_the_
 }
 
 #[test]
+fn the_kill_margin_is_50_ms_unless_the_lease_is_short_and_the_warden_prompt() {
+    let margin = |lease, prompt| {
+        let (end, lease) = (Instant::from(Duration::from_hours(1)), Duration::from_millis(lease));
+        let deadline = Timing { prompt, ..Timing::default() }.deadline(end, lease, Duration::ZERO);
+        end.since(deadline.kill_at).as_millis()
+    };
+    let leases = [25, 50, 100, 250, 1000, 6000];
+    assert_eq!(leases.map(|lease| margin(lease, true)), [10, 10, 20, 50, 50, 300]);
+    assert_eq!(leases.map(|lease| margin(lease, false)), [50, 50, 50, 50, 50, 300]);
+}
+
+#[test]
 fn classroom_timing_is_the_courses() {
     let timing = Timing::classroom();
     let waits = timing.waits();

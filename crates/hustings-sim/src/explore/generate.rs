@@ -97,7 +97,6 @@ impl Author {
             _ => self.pick(&[2, 3, 3, 3, 3, 3, 3, 4, 5, 5]),
         };
         self.setup.members = (1..=count).map(MemberId).collect();
-        // Up to 200 ms, the warden's late wake-up takes all of the margin before the lease's end.
         self.lease = Duration::from_millis(self.pick(&[100, 200, 200, 1000]));
         let lease = self.lease;
         let algorithm = self.pick(&Algorithm::ALL);

@@ -150,6 +150,10 @@ impl World {
             let kept = self.named(kept) & self.net.addresses[index];
             self.net.addresses[index] = self.listed(index) | kept;
             self.judge.note_file(&file);
+            let margin = file.timing.margin(file.timing.lease);
+            for host in &mut self.hosts {
+                host.keeper.lateness = host.keeper.lateness.min(margin);
+            }
         }
         self.feed(index, Input::Settings(file));
     }

@@ -38,6 +38,8 @@ enum Stage {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Keeper {
     pub overrun: Duration,
+    /// How late its kill is: the whole margin of the shortest lease that any member has had.
+    pub lateness: Duration,
     pub will: Option<(Ticket, Vec<MemberId>)>,
     /// What the node has yet to be told.
     pub reports: VecDeque<Report>,
@@ -134,7 +136,12 @@ impl Keeper {
     }
 
     pub fn lose_power(&mut self) {
-        *self = Self { overrun: self.overrun, job: self.job, ..Self::default() };
+        *self = Self {
+            overrun: self.overrun,
+            lateness: self.lateness,
+            job: self.job,
+            ..Self::default()
+        };
     }
 
     #[inline]
@@ -144,7 +151,8 @@ impl Keeper {
             Stage::Starting { up_at } => Some(up_at.min(deadline.stop_at)),
             Stage::Up => Some(deadline.stop_at),
             Stage::Stopping { exit_at, limit } => {
-                Some(exit_at.min(limit.min(deadline.kill_at) + Timing::KILL_MARGIN) + self.overrun)
+                let killed_at = (limit + Timing::KILL_MARGIN).min(deadline.kill_at + self.lateness);
+                Some(exit_at.min(killed_at) + self.overrun)
             }
             Stage::Stuck => None,
         }

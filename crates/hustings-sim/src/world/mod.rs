@@ -59,6 +59,7 @@ impl World {
         let host = |&id| {
             let mut keeper = Keeper::default();
             keeper.overrun = setup.overrun;
+            keeper.lateness = file.timing.margin(file.timing.lease);
             let clock = Clock::new(rng.u64(1 << 30..1 << 50));
             Host::new(Settings { id, ..file.clone() }, setup.members.len(), clock, keeper)
         };

@@ -97,7 +97,7 @@ fn another_clusters_traffic_changes_nothing_and_is_logged_at_a_limited_rate() {
     for id in 1..=3 {
         theirs.set_member(id, &format!("address = '{}'", ours.address(id)));
     }
-    theirs.set("lease = '100ms'").start(4);
+    theirs.set("heartbeat = '10ms'").start(4);
     wait_until("their packets are counted", || dropped(&ours, 3) > 300);
 
     ours.assert_job_stays(&job, LEASE);

@@ -124,5 +124,6 @@ fn timing(top: &Table) -> Result<Timing> {
             .read("preempt", |field| field.duration_or_never(ANY_WAIT))?
             .unwrap_or(usual.preempt),
         fence_delay: top.duration("fence_delay", ANY_WAIT, usual.fence_delay)?,
+        ..usual
     })
 }
