@@ -24,7 +24,7 @@ pub enum Command {
 }
 
 /// The query of a request for a command.
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     #[serde(default)]

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 use hustings_core::{Algorithm, Level, MemberId};
 use rustix::process::Signal;
-use serde::Deserialize;
 
 use crate::Lab;
 use crate::page::{Cut, Look};
@@ -14,7 +13,7 @@ use crate::page::{Cut, Look};
 pub type Cause = String;
 
 /// Settings to switch on every member. What is `None` stays as it is.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Switches {
     pub algorithm: Option<Algorithm>,
     pub classroom: Option<bool>,

@@ -220,7 +220,7 @@ pub struct Timeline {
 }
 
 /// An election or a lesson, to be replayed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Recording {
     pub title: String,
     pub summary: String,

@@ -19,8 +19,6 @@ pub struct Args {
     id: Option<MemberId>,
     #[command(flatten)]
     format: Format,
-    #[command(flatten)]
-    _stray: super::Stray,
     /// Check too that this command could be run
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,

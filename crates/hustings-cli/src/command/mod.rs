@@ -19,6 +19,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use crate::block_on;
 use crate::output::Format;
@@ -31,17 +32,6 @@ struct Asking {
     target: Target,
     #[command(flatten)]
     format: Format,
-}
-
-/// Refuses a word before `--`, and says where it may belong.
-#[derive(clap::Args)]
-struct Stray {
-    #[arg(hide = true, value_name = "CMD", value_parser = misplaced)]
-    _word: Option<String>,
-}
-
-const fn misplaced(_: &str) -> Result<String, &'static str> {
-    Err("a command goes after `--`, and a settings file after `-c`")
 }
 
 /// Keeps a job, a floating IP or a role on exactly one of several hosts
@@ -86,8 +76,22 @@ enum Command {
     Man(manual::Pages),
 }
 
+/// Says where a word may belong that stands before the `--` of `run` or `check`.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let said = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::UnknownArgument
+        && said(ContextKind::Usage).contains("-- <CMD>")
+        && !said(ContextKind::InvalidArg).starts_with('-')
+    {
+        let tip = "a command goes after `--`, and a settings file after `-c`";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
 pub fn main() -> ExitCode {
-    crate::failure::report(match Command::parse() {
+    let command = Command::try_parse().unwrap_or_else(|error| with_tip(error).exit());
+    crate::failure::report(match command {
         Command::Init(args) => init::run(&args),
         Command::Keygen(args) => keygen::run(&args),
         Command::Check(args) => check::run(&args),
@@ -112,7 +116,7 @@ pub fn main() -> ExitCode {
 mod tests {
     use clap::{CommandFactory, Parser};
 
-    use super::Command;
+    use super::{Command, with_tip};
 
     #[test]
     fn no_two_arguments_clash() {
@@ -121,10 +125,11 @@ mod tests {
 
     #[test]
     fn a_job_or_a_file_in_the_wrong_place_is_shown_the_right_one() {
-        let parse = |line: &str| Command::try_parse_from(line.split(' ')).map(drop);
-        for line in ["hustings run ./billing", "hustings check my.toml"] {
-            assert!(parse(line).unwrap_err().to_string().contains("goes after `--`"), "{line}");
-        }
-        parse("hustings run -c my.toml -- ./billing --port 1").unwrap();
+        let tipped = |line: &str| {
+            let error = Command::try_parse_from(format!("hustings {line}").split(' ')).err();
+            with_tip(error.unwrap()).to_string().contains("goes after `--`")
+        };
+        assert_eq!(["run ./job", "run --id 1 ./job", "check my.toml"].map(tipped), [true; 3]);
+        assert_eq!(["run --onse", "status 1"].map(tipped), [false; 2]);
     }
 }

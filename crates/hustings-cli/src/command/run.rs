@@ -32,15 +32,13 @@ pub struct Args {
     /// Begin with this timing: file or classroom
     #[arg(long, requires = "lab")]
     timing: Option<LabTiming>,
-    #[command(flatten)]
-    _stray: super::Stray,
     /// The job, which runs while this member leads, with `HUSTINGS_ID` and `HUSTINGS_TERM` set
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { target, priority, once, log_format, lab, algorithm, timing, command, .. } = args;
+    let Args { target, priority, once, log_format, lab, algorithm, timing, command } = args;
     let lab = lab.then_some(crate::api::Switches { algorithm, timing, quorum: None });
     crate::block_on(daemon::run(Options { target, priority, once, log_format, lab, command }))
 }
