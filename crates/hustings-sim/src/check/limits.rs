@@ -9,6 +9,9 @@ use super::{Judge, Promise};
 use crate::script::{Action, Blow, Change};
 use crate::world::{Group, Host, Life, World, nanos};
 
+/// The terms that a member skips when it cannot know those of the other.
+const LEAP: u64 = 10_000;
+
 /// A stated limit of the promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,6 +32,8 @@ pub enum Limit {
     Unformed,
     /// An operator forced the cluster, or vouched for a host that had power.
     Forced,
+    /// One of a fenced pair was vouched off after terms had leapt, perhaps unknown to the other.
+    Leapt,
 }
 
 impl Limit {
@@ -36,7 +41,7 @@ impl Limit {
         match self {
             _ if promise == Promise::Contract => false,
             Self::Unfenced | Self::DuesLost => promise == Promise::P1,
-            Self::StateLost => promise == Promise::P2,
+            Self::StateLost | Self::Leapt => promise == Promise::P2,
             Self::NoQuorum | Self::Clock | Self::WipedInChange | Self::Unformed | Self::Forced => {
                 true
             }
@@ -55,6 +60,7 @@ impl fmt::Display for Limit {
             Self::WipedInChange => "when a disk is wiped while the voters or the lease change",
             Self::Unformed => "when all the new voters are blank",
             Self::Forced => "against an operator's word",
+            Self::Leapt => "when one of a pair is vouched off after an earlier leap of the terms",
         })
     }
 }
@@ -83,6 +89,11 @@ impl World {
                 if self.index(*id).is_some_and(|it| self.hosts[it].life != Life::Off) =>
             {
                 Limit::Forced
+            }
+            Action::Ask(_, Request::Force(Force::Vouch(_)))
+                if self.hosts[index].settings.is_fenced_pair() && self.judge.term.0 >= LEAP =>
+            {
+                Limit::Leapt
             }
             Action::Reload(_, Change::Voters(_) | Change::Listed(_) | Change::Lease(_))
                 if !self.judge.wiped.is_empty() =>

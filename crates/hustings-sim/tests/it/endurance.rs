@@ -27,12 +27,13 @@ fn a_day_of_five_percent_loss_causes_no_failover() {
 }
 
 #[test]
-fn a_last_will_costs_one_delay_and_the_lease_one_round_trip() {
-    for delay_ms in [1, 20, 100] {
+fn a_last_will_or_a_release_costs_one_delay_and_the_lease_one_round_trip() {
+    for (blow, delay_ms) in [("kill", 1), ("kill", 20), ("kill", 100), ("stop", 20), ("stop", 100)]
+    {
         for algorithm in Algorithm::ALL {
             let trace = play(&format!(
                 "members 5\nalgorithm {algorithm}\nlease 3s\nlatency {delay_ms}ms\nbegin\n\
-                 wait 3s\nbegin\nkill 5\nwait 3s"
+                 wait 3s\nbegin\n{blow} 5\nwait 3s"
             ))
             .trace;
             let next =
@@ -40,7 +41,7 @@ fn a_last_will_costs_one_delay_and_the_lease_one_round_trip() {
             let delays = next.unwrap().from_us / (delay_ms * 1000);
             // A ring's ELECTION first goes once round the four survivors.
             let lap = if algorithm == Algorithm::Bully { 0 } else { 4 };
-            assert_eq!(delays, 3 + lap, "{algorithm} at {delay_ms} ms");
+            assert_eq!(delays, 3 + lap, "{blow} under {algorithm} at {delay_ms} ms");
         }
     }
 }
