@@ -132,7 +132,7 @@ mod tests {
     use super::*;
 
     fn in_an_hour() -> Deadline {
-        let at = now() + Duration::from_secs(3600);
+        let at = now() + Duration::from_hours(1);
         Deadline { stop_at: at, kill_at: at }
     }
 
