@@ -5,8 +5,8 @@ use std::process::ExitCode;
 const WARDEN: &str = "warden";
 
 /// The arguments that lead to [`main`].
-pub fn launch() -> Vec<String> {
-    vec![WARDEN.into()]
+pub const fn launch() -> &'static [&'static str] {
+    &[WARDEN]
 }
 
 /// Runs the warden, if the first argument names it.

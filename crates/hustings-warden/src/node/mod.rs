@@ -80,15 +80,15 @@ impl Warden {
     ///
     /// # Errors
     /// If the plan cannot be carried out here, or no process can be started.
-    pub fn spawn(plan: Plan, arguments: Vec<String>) -> Result<Self, StartError> {
+    pub fn spawn(plan: Plan, arguments: &'static [&'static str]) -> Result<Self, StartError> {
         plan.check()?;
         plan.check_privileges()?;
         hustings_sys::process::check_procfs()?;
         let slate = Slate::new()?;
         Ok(Self {
             // The lifeline is held before the warden looks at it.
-            starter: Starter::new(arguments.clone(), slate.clone())?,
-            process: Some(Process::spawn(&plan, &arguments, &slate)?),
+            starter: Starter::new(arguments, slate.clone())?,
+            process: Some(Process::spawn(&plan, arguments, &slate)?),
             plan,
             slate,
             reaper: Reaper::default(),

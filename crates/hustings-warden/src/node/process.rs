@@ -32,7 +32,7 @@ pub struct Process {
 
 impl Process {
     /// Blocks until the program runs.
-    pub fn spawn(plan: &Plan, arguments: &[String], slate: &Slate) -> io::Result<Self> {
+    pub fn spawn(plan: &Plan, arguments: &[&str], slate: &Slate) -> io::Result<Self> {
         let (near, far) = socket_pair()?;
         let channel = Channel::new(near, LONGEST_MESSAGE);
         channel.send(&ToWarden::Plan(Box::new(plan.clone())))?;

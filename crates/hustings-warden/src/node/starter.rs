@@ -26,11 +26,11 @@ pub struct Starter {
 
 impl Starter {
     /// Returns once the lifeline is held.
-    pub fn new(arguments: Vec<String>, slate: Slate) -> io::Result<Self> {
+    pub fn new(arguments: &'static [&'static str], slate: Slate) -> io::Result<Self> {
         let ((plans, wanted), (tell, started)) = (mpsc::channel(), mpsc::channel());
         let (held, is_held) = mpsc::channel::<()>();
         let waker = Arc::new(Waker::new()?);
-        let starter = Self { plans, started, waker: Arc::clone(&waker), busy: false };
+        let handle = Self { plans, started, waker: Arc::clone(&waker), busy: false };
         thread::Builder::new().name("lifeline".to_owned()).stack_size(128 << 10).spawn(
             move || {
                 // A killed thread must get the processor to die.
@@ -38,14 +38,14 @@ impl Starter {
                 let _lifeline = slate.page().hold_lifeline();
                 drop(held);
                 for plan in wanted {
-                    let process = Process::spawn(&plan, &arguments, &slate);
+                    let process = Process::spawn(&plan, arguments, &slate);
                     let _ = tell.send(process.map(|process| (process, plan)));
                     waker.wake();
                 }
             },
         )?;
         let _ = is_held.recv();
-        Ok(starter)
+        Ok(handle)
     }
 
     pub fn begin(&mut self, plan: Plan) {

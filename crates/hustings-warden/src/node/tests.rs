@@ -10,7 +10,7 @@ use crate::wait::now;
 
 #[test]
 fn a_warden_that_is_slow_to_die_is_reaped_though_nothing_else_wakes_the_node() {
-    let lists_nothing = ["--list", "--quiet", "no such test"].map(String::from).into();
+    let lists_nothing = &["--list", "--quiet", "no such test"];
     let mut warden = Warden::spawn(Plan::new(MemberId(1), "lock".into()), lists_nothing).unwrap();
     warden.start_at = NEVER;
     let all_reaped = |warden: &mut Warden| {

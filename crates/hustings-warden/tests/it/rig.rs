@@ -83,8 +83,8 @@ pub struct Rig {
 
 impl Rig {
     pub fn spawn(plan: Plan) -> Self {
-        let arguments = ["--exact", "warden", "--test-threads=1", "--nocapture", "--quiet"];
-        let warden = Warden::spawn(plan, arguments.map(String::from).into()).unwrap();
+        let arguments = &["--exact", "warden", "--test-threads=1", "--nocapture", "--quiet"];
+        let warden = Warden::spawn(plan, arguments).unwrap();
         Self { warden, events: Vec::new(), job_status: None }
     }
 
