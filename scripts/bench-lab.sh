@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures the demo and its dashboard in Chromium, in about seven minutes. See docs/lab.md.
+# Measures the demo and its dashboard in Chromium, in about seven minutes. See docs/benchmarks.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/tools.sh

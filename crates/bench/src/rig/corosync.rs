@@ -90,12 +90,8 @@ fn membership_reader(id: u32) -> impl FnMut(&str) -> Option<bool> {
 }
 
 impl Rig for Corosync {
-    fn lan(&self) -> &Lan {
-        &self.ground.lan
-    }
-
-    fn recording(&self) -> &Recording {
-        &self.ground.recording
+    fn ground(&self) -> (&Lan, &Recording) {
+        (&self.ground.lan, &self.ground.recording)
     }
 
     fn start(&mut self) {

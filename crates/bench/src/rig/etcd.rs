@@ -45,12 +45,8 @@ struct Lock {
 }
 
 impl Rig for Lock {
-    fn lan(&self) -> &Lan {
-        &self.ground.lan
-    }
-
-    fn recording(&self) -> &Recording {
-        &self.ground.recording
+    fn ground(&self) -> (&Lan, &Recording) {
+        (&self.ground.lan, &self.ground.recording)
     }
 
     fn start(&mut self) {

@@ -60,12 +60,8 @@ struct Floor {
 }
 
 impl Rig for Floor {
-    fn lan(&self) -> &Lan {
-        &self.ground.lan
-    }
-
-    fn recording(&self) -> &Recording {
-        &self.ground.recording
+    fn ground(&self) -> (&Lan, &Recording) {
+        (&self.ground.lan, &self.ground.recording)
     }
 
     fn start(&mut self) {

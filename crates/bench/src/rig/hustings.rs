@@ -89,12 +89,8 @@ struct Hustings<P> {
 }
 
 impl<P: Probe> Rig for Hustings<P> {
-    fn lan(&self) -> &Lan {
-        self.cluster.lan()
-    }
-
-    fn recording(&self) -> &Recording {
-        self.cluster.recording()
+    fn ground(&self) -> (&Lan, &Recording) {
+        (self.cluster.lan(), self.cluster.recording())
     }
 
     fn start(&mut self) {

@@ -65,12 +65,8 @@ impl Keepalived {
 }
 
 impl Rig for Keepalived {
-    fn lan(&self) -> &Lan {
-        &self.ground.lan
-    }
-
-    fn recording(&self) -> &Recording {
-        &self.ground.recording
+    fn ground(&self) -> (&Lan, &Recording) {
+        (&self.ground.lan, &self.ground.recording)
     }
 
     fn start(&mut self) {

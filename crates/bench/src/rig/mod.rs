@@ -17,9 +17,16 @@ pub const HOSTS: [u32; 3] = [1, 2, 3];
 
 /// One contestant's cluster.
 pub trait Rig: Send {
-    fn lan(&self) -> &Lan;
+    /// Its network, and the recording of its job.
+    fn ground(&self) -> (&Lan, &Recording);
 
-    fn recording(&self) -> &Recording;
+    fn lan(&self) -> &Lan {
+        self.ground().0
+    }
+
+    fn recording(&self) -> &Recording {
+        self.ground().1
+    }
 
     /// Starts the elector on every host.
     fn start(&mut self);

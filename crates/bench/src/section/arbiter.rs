@@ -121,12 +121,8 @@ impl Fleet {
 }
 
 impl Rig for Fleet {
-    fn lan(&self) -> &Lan {
-        &self.lan
-    }
-
-    fn recording(&self) -> &Recording {
-        &self.recording
+    fn ground(&self) -> (&Lan, &Recording) {
+        (&self.lan, &self.recording)
     }
 
     fn start(&mut self) {

@@ -59,6 +59,7 @@ fn is_quick(contestant: &Contestant, fault: Fault) -> bool {
 
 pub fn run(options: &Options) -> Report {
     let mut groups = [rig::at_defaults(&options.binary), rig::at_their_fastest(&options.binary)];
+    groups[1].insert(0, rig::hustings::with_lease(&options.binary, 25));
     for group in &mut groups {
         group.retain(|contestant| options.wants(&contestant.name));
     }
@@ -183,7 +184,7 @@ fn judge(report: &mut Report, results: &Results) {
 fn compare(report: &mut Report, results: &Results, group: &[Contestant]) {
     let Some((us, peers)) = group.split_first().filter(|(us, _)| us.is_ours()) else { return };
     for fault in Fault::ALL {
-        for peer in peers {
+        for peer in peers.iter().filter(|peer| !peer.is_ours()) {
             let medians = results.median(&us.name, fault).zip(results.median(&peer.name, fault));
             if let Some((ours, theirs)) = medians {
                 report.compare(&fault.to_string(), (&us.name, ours), (&peer.name, theirs), " ms");
