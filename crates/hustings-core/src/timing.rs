@@ -76,8 +76,8 @@ impl Timing {
     /// How long before the end of a lease of this length SIGKILL is due.
     #[must_use]
     pub fn margin(&self, lease: Duration) -> Duration {
-        let least = if self.prompt { Self::KILL_MARGIN } else { Self::FULL_MARGIN };
-        (lease / 5).clamp(least, Self::FULL_MARGIN).max(lease / 20)
+        let floor = if self.prompt { Self::KILL_MARGIN } else { Self::FULL_MARGIN };
+        (lease / 5).clamp(floor, Self::FULL_MARGIN).max(lease / 20)
     }
 
     /// When duties must end under a lease of length `lease` that ends at `end`, for a leader that
