@@ -46,7 +46,7 @@ pub use plan::{FenceAction, FloatingIp, Hooks};
 pub use planted::{Bug, Planted};
 pub use port::{Denial, Force, Health, Leadership, MAX_FLOOR, Output, Request, Stored};
 pub use reason::Reason;
-pub use seal::{Dropped, Key, MAX_PACKET, Opened, Sealer, WIRE_VERSION};
+pub use seal::{Dropped, Key, MAX_PACKET, Opened, Sealer};
 pub use settings::{
     Algorithm, Listing, MAX_MEMBERS, MAX_VOTERS, Profile, Role, Settings, SettingsError,
     UnknownAlgorithm,
