@@ -39,8 +39,8 @@ pub trait Keeper: Send + 'static {
 pub enum News {
     /// Something for the protocol.
     Report(Report),
-    /// Something for observers.
-    Event(DutyEvent),
+    /// Something for observers, and when it happened.
+    Event(Instant, DutyEvent),
     /// The work is done, through no fault: the member should resign, and let others lead.
     Resign,
 }

@@ -75,7 +75,7 @@ impl hustings::Keeper for Keeper {
         loop {
             match self.warden.poll(now)? {
                 hustings_warden::News::Report(report) => return Some(News::Report(report)),
-                hustings_warden::News::Event(event) => return Some(News::Event(event)),
+                hustings_warden::News::Event(at, event) => return Some(News::Event(at, event)),
                 hustings_warden::News::JobExited(status) => self.once.end(status),
             }
         }

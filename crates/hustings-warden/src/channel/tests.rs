@@ -93,7 +93,7 @@ proptest! {
     #[test]
     fn an_event_keeps_any_text(reason: String) {
         let event = DutyEvent::JobEnded { end: ProcessEnd::Failed(reason) };
-        let batch = vec![News::Event(event), News::JobExited(3)];
+        let batch = vec![News::Event(Instant(1), event), News::JobExited(3)];
         prop_assert_eq!(decode(&encode(&batch)), Some(batch));
     }
 }

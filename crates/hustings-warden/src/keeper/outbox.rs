@@ -6,6 +6,7 @@ use hustings_core::{DutyEvent, Report};
 
 use crate::News;
 use crate::channel::Channel;
+use crate::wait::now;
 
 /// A frozen node reads nothing. Past this many, events are dropped. Reports never are: each
 /// answers an order, or replaces an earlier one about fitness.
@@ -28,7 +29,7 @@ impl Outbox {
 
     pub fn event(&mut self, event: DutyEvent) {
         if self.0.len() < MOST_WAITING {
-            self.0.push_back(News::Event(event));
+            self.0.push_back(News::Event(now(), event));
         }
     }
 

@@ -26,8 +26,8 @@ use starter::Starter;
 pub enum News {
     /// For the protocol.
     Report(Report),
-    /// For people.
-    Event(#[serde(with = "crate::channel::as_json")] DutyEvent),
+    /// For people, with when it happened: a node that was frozen hears of it much later.
+    Event(Instant, #[serde(with = "crate::channel::as_json")] DutyEvent),
     /// The job ended by itself, with this status as a shell gives it. `Stopping` follows.
     JobExited(u8),
 }

@@ -93,7 +93,8 @@ impl Warden {
     fn lose(&mut self, reason: &str) {
         self.reaper.wardens.extend(self.process.take().map(Process::kill));
         self.vigil = Vigil::default();
-        self.news.push_back(News::Event(DutyEvent::WardenLost { reason: reason.to_owned() }));
+        self.news
+            .push_back(News::Event(now(), DutyEvent::WardenLost { reason: reason.to_owned() }));
         let idle = self.owed.is_none() && self.fitness != Fitness::Unfit { idle: false };
         self.fitness = Fitness::Unfit { idle };
         match &mut self.owed {

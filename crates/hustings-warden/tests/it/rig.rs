@@ -114,7 +114,7 @@ impl Rig {
         loop {
             match self.warden.poll(now())? {
                 News::Report(report) => return Some(report),
-                News::Event(event) => self.events.push(event),
+                News::Event(_, event) => self.events.push(event),
                 News::JobExited(status) => self.job_status = Some(status),
             }
         }

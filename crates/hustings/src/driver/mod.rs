@@ -129,7 +129,7 @@ impl Driver {
         for _ in 0..BUDGET {
             match self.out.keeper.poll(now()) {
                 Some(News::Report(report)) => self.engine.handle_report(&mut self.out, report),
-                Some(News::Event(event)) => self.out.duty_event(event),
+                Some(News::Event(at, event)) => self.out.duty_event(at, event),
                 Some(News::Resign) => {
                     self.engine.handle_request(&mut self.out, Request::Resign, reply::pair().0);
                 }

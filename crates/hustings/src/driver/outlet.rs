@@ -67,8 +67,8 @@ impl Outlet {
         self.herald.event(at, self.term, Event::Host(event));
     }
 
-    pub(super) fn duty_event(&mut self, event: DutyEvent) {
-        self.herald.event(now(), self.term, Event::Duty(event));
+    pub(super) fn duty_event(&mut self, at: Instant, event: DutyEvent) {
+        self.herald.event(at, self.term, Event::Duty(event));
     }
 
     /// Shows a message to those who watch the traffic, if any do.

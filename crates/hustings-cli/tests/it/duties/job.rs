@@ -315,3 +315,18 @@ fn a_warden_that_is_slow_to_start_holds_up_no_vote_and_misses_no_reload() {
     fs::remove_file(stall).unwrap();
     wait_until("the new warden has the new plan", || read(&cluster, "demote") == "ran\n");
 }
+
+#[test]
+fn a_thawed_node_logs_the_end_of_its_job_with_the_time_at_which_it_ended() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let job = settle(cluster.set("preempt = 'never'"));
+    cluster.freeze(3, Part::Node);
+    cluster.assert_job_stays(&cluster.wait_for_job_after(&job), LEASE);
+    cluster.thaw(3);
+    let time_of = |text| {
+        cluster.wait_for_log(3, text);
+        let log = cluster.log(3);
+        log.lines().find(|line| line.contains(text)).unwrap().split(' ').next().map(String::from)
+    };
+    assert!(time_of("the job exited") < time_of("giving up the lead"));
+}
