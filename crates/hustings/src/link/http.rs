@@ -21,8 +21,10 @@ use tokio::time::{sleep, timeout};
 use super::frame::{MAX_BATCH, frame};
 use crate::lock;
 
-/// How long connecting may take, and how long a request.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// Connecting may take half a lease, within these bounds, and so may a request. TCP's own retries
+/// grow far apart, and would keep a link down long after the network is mended.
+const LEAST_PATIENCE: Duration = Duration::from_millis(100);
+const MOST_PATIENCE: Duration = Duration::from_secs(1);
 /// How long a member that stops waits for its last packets to leave.
 const FAREWELL: Duration = Duration::from_millis(250);
 /// Above the most addresses that a file can hold.
@@ -45,6 +47,7 @@ pub struct Line {
 #[derive(Default)]
 struct LineState {
     targets: Vec<SocketAddr>,
+    lease: Duration,
     error: Option<String>,
 }
 
@@ -95,6 +98,10 @@ impl Line {
         lock(&self.state).targets = targets.to_vec();
     }
 
+    pub fn set_lease(&self, lease: Duration) {
+        lock(&self.state).lease = lease;
+    }
+
     pub fn error(&self) -> Option<String> {
         self.state.try_lock().ok()?.error.clone()
     }
@@ -120,7 +127,10 @@ impl Client {
 
     /// The server may have closed a kept connection, so a failure on one is tried again at once.
     async fn post(&mut self, body: Bytes) -> io::Result<()> {
-        let targets = lock(&self.state).targets.clone();
+        let (targets, patience) = {
+            let state = lock(&self.state);
+            (state.targets.clone(), (state.lease / 2).clamp(LEAST_PATIENCE, MOST_PATIENCE))
+        };
         let kept = self.open.take().filter(|(target, _)| targets.contains(target));
         let mut outcome = Err(io::Error::other("the name has not resolved yet"));
         let tries = kept.map(|(target, sender)| (target, Some(sender))).into_iter();
@@ -128,9 +138,9 @@ impl Client {
             let attempt = async {
                 let mut sender = match sender {
                     Some(sender) => sender,
-                    None => timeout(PATIENCE, connect(target)).await??,
+                    None => timeout(patience, connect(target)).await??,
                 };
-                timeout(PATIENCE, request(&mut sender, &self.authority, body.clone())).await??;
+                timeout(patience, request(&mut sender, &self.authority, body.clone())).await??;
                 Ok(sender)
             };
             outcome = attempt.await.map(|sender| self.open = Some((target, sender)));
@@ -206,7 +216,8 @@ pub fn run_errand(errand: &str) -> io::Result<()> {
         let mut tasks = JoinSet::new();
         for (authority, targets) in lines.filter_map(|line| line.split_once(' ')) {
             let targets = targets.split(' ').flat_map(str::parse).collect();
-            let state = Arc::new(Mutex::new(LineState { targets, error: None }));
+            let state =
+                Arc::new(Mutex::new(LineState { targets, lease: Duration::MAX, error: None }));
             let mut client = Client { authority: authority.into(), state, open: None };
             let body = body.clone();
             tasks.spawn(async move {

@@ -82,6 +82,10 @@ impl Links {
         }
         old.retain(|id, _| *id == self.id || departing.contains(id));
         self.routes.extend(old);
+        #[cfg(feature = "http")]
+        for line in self.routes.values().flatten().filter_map(|route| route.line.as_ref()) {
+            line.set_lease(config.timing.lease);
+        }
         let names: std::collections::BTreeSet<_> =
             self.routes.values().flatten().filter_map(Route::name).collect();
         self.resolver.retain(|name| names.contains(name));
