@@ -1,6 +1,6 @@
 // The recording job: notes in a shared file when it first and last ran, and for whom.
 //
-// Usage: recording-job FILE [-f FORKS] [-s] [-i] [-w STOP_MS] [-x EXIT_MS] [-c STATUS] [-t TICK_MS]
+// Usage: recording-job FILE [-f FORKS] [-s] [-i] [-w STOP_MS] [-t TICK_MS]
 // src/job.rs describes the options, and src/recording.rs reads the file.
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -59,16 +59,14 @@ static void fail(const char *what) {
 }
 
 int main(int argc, char **argv) {
-  uint64_t forks = 0, stop_time = 0, life = 0, tick = 2 * MS;
-  int own_session = 0, ignore_term = 0, status = 0;
-  for (int option; (option = getopt(argc, argv, "f:siw:x:c:t:")) != -1;) {
+  uint64_t forks = 0, stop_time = 0, tick = 2 * MS;
+  int own_session = 0, ignore_term = 0;
+  for (int option; (option = getopt(argc, argv, "f:siw:t:")) != -1;) {
     switch (option) {
     case 'f': forks = atoll(optarg); break;
     case 's': own_session = 1; break;
     case 'i': ignore_term = 1; break;
     case 'w': stop_time = atoll(optarg) * MS; break;
-    case 'x': life = atoll(optarg) * MS; break;
-    case 'c': status = atoi(optarg); break;
     case 't': tick = atoll(optarg) * MS; break;
     default: return 64;
     }
@@ -99,7 +97,7 @@ int main(int argc, char **argv) {
     }
   }
 
-  for (uint64_t end = life ? run->first + life : UINT64_MAX;;) {
+  for (uint64_t end = UINT64_MAX;;) {
     uint64_t time = now();
     lift(&run->last, time);
     // A store that checks terms takes no write from a term below the highest that it has seen.
@@ -109,7 +107,7 @@ int main(int argc, char **argv) {
       if (!run->asked_to_stop) run->asked_to_stop = time;
       if (!ignore_term && time + stop_time < end) end = time + stop_time;
     }
-    if (time >= end) return status;
+    if (time >= end) return 0;
     struct timespec pause = {tick / SECOND, tick % SECOND};
     syscall(SYS_futex, &recording->bell, FUTEX_WAIT, 0, &pause, NULL, 0);
   }

@@ -37,11 +37,6 @@ impl Job {
         self.with(format!("-w{}", time.as_millis()))
     }
 
-    /// Exits by itself after this long, with this status.
-    pub fn exits_after(self, time: Duration, status: u8) -> Self {
-        self.with(format!("-x{}", time.as_millis().max(1))).with(format!("-c{status}"))
-    }
-
     /// Notes the time this often, in place of every 2 ms. It also does so when another job starts.
     pub fn ticks_every(self, time: Duration) -> Self {
         self.with(format!("-t{}", time.as_millis().max(1)))
