@@ -44,8 +44,10 @@ fn a_second_link_brings_copies_and_its_loss_is_told() {
     let [one, two] = site.start_all();
     let (held, mut events) = (lead(&one), one.events());
     wait_until("both links work", || status(&one).links.iter().filter(|link| link.up).count() == 2);
-    let packets = status(&one).packets;
-    assert!(packets.copies > 0 && packets.replayed == 0, "{packets:?}");
+    // The copy of a packet from before the handshake may have counted as a replay.
+    let before = status(&one).packets;
+    wait_until("more copies come", || status(&one).packets.copies > before.copies + 5);
+    assert_eq!(status(&one).packets.replayed, before.replayed);
 
     let both = site.config.clone();
     site.config.members[1].listen = vec![site.address(2)];
