@@ -50,10 +50,10 @@ impl Key {
         secret
     }
 
-    /// Whether a packet was sealed with this key. It may still be a repeat.
+    /// A packet's stream and counter, if it was sealed with this key. It may still be a repeat.
     #[must_use]
-    pub fn opens(&self, packet: &[u8]) -> bool {
-        decrypt(&[self.cipher()], packet).is_ok()
+    pub fn verify(&self, packet: &[u8]) -> Option<([u8; 16], u64)> {
+        decrypt(&[self.cipher()], packet).ok().map(|(stream, counter, _)| (stream, counter))
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {

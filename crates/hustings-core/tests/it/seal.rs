@@ -142,7 +142,8 @@ proptest! {
         let place = place.index(whole.len());
         if cut { damaged.truncate(place) } else { damaged[place] ^= flip }
         let key = Key::new([1; 32]);
-        prop_assert!(key.opens(&whole) && !key.opens(&damaged) && !Key::new([2; 32]).opens(&whole));
+        prop_assert_eq!(key.verify(&whole).map(|(_, counter)| counter), Some(3));
+        prop_assert_eq!(key.verify(&damaged).or(Key::new([2; 32]).verify(&whole)), None);
         prop_assert!(b.open(at(2), &damaged).is_err());
         prop_assert!(b.open(at(2), &whole).is_ok());
     }

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use hustings_api::MAX_CONNECTIONS;
+use hustings_core::{MemberId, Sealer};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use testkit::{Cluster, Link, Part, wait_until};
 
@@ -46,6 +47,7 @@ fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
     let long_head = format!("Cookie: {}", "x".repeat(20_000));
     assert_eq!(ask(api, "GET /leader", &[&long_head]).0, 431);
     assert_eq!(ask(api, "POST /message", &["Content-Length: 99999999999"]).0, 413);
+    assert_eq!(ask(api, "GET /leader", &["A: b"; 101]).0, 431);
     let size = hustings::MAX_BODY + 1;
     let chunked = format!("Transfer-Encoding: chunked\r\n\r\n{size:x}\r\n{}", "x".repeat(size));
     assert_eq!(answer(send(api, &format!("{POST}{chunked}"))).0, 413);
@@ -70,17 +72,32 @@ fn a_body_that_comes_a_byte_at_a_time_takes_no_more_memory_than_its_length() {
     assert!(memory() < before + 1024, "from {before} to {} KiB", memory());
 }
 
+/// A packet with its length, as a member with this cluster's key posts it to member 3.
+fn recorded_packet(cluster: &Cluster) -> Vec<u8> {
+    let keys: hustings::Keys = cluster.key().parse().unwrap();
+    let mut sealer = Sealer::new(MemberId(1), keys.current(), &[], [0; 32]);
+    let packet = sealer.seal(MemberId(3), &[]).0;
+    [&u16::try_from(packet.len()).unwrap().to_be_bytes()[..], &packet].concat()
+}
+
 #[test]
-fn a_crowd_without_the_key_gets_one_packet_a_request_to_the_protocol() {
+fn a_crowd_that_posts_junk_or_a_recording_gets_one_packet_a_request_through() {
     let cluster = capped();
     let job = cluster.wait_for_job_on(3);
-    let junk = format!("{POST}Content-Length: 96\r\n\r\n{}", "\0\x01x".repeat(32));
-    let batch = junk.repeat(4) + "GET /last HTTP/1.1\r\n\r\n";
-    let mut crowd: Vec<_> = (0..500).map(|_| send(cluster.api(3), &batch)).collect();
-    for stream in &mut crowd {
-        read_until(stream, "no such path");
+    for (packet, cause) in [(b"\0\x01x".to_vec(), "junk"), (recorded_packet(&cluster), "unproven")]
+    {
+        let head = format!("{POST}Content-Length: {}\r\n\r\n", packet.len() * 32);
+        let batch = [head.into_bytes(), packet.repeat(32)].concat().repeat(4);
+        let mut crowd: Vec<_> = (0..500).map(|_| send(cluster.api(3), "")).collect();
+        for stream in &mut crowd {
+            stream.write_all(&[&batch[..], b"GET /last HTTP/1.1\r\n\r\n"].concat()).unwrap();
+        }
+        for stream in &mut crowd {
+            read_until(stream, "no such path");
+        }
+        let dropped = cluster.status(3)["packets"][cause].as_u64().unwrap();
+        assert!((500..2500).contains(&dropped), "{dropped} were {cause}");
     }
-    assert!(cluster.status(3)["packets"]["junk"].as_u64().is_some_and(|n| (4..=2000).contains(&n)));
     cluster.assert_job_stays(&job, Duration::from_millis(100));
 }
 
