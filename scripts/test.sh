@@ -36,6 +36,10 @@ lint() {
   # In a folder of its own, clippy does not hold up tests that call cargo.
   lint_with cargo clippy "${everything[@]}" --all-targets --quiet --target-dir target/lint \
     -- --deny warnings || status=1
+  cp -u Cargo.lock fuzz/
+  lint_with cargo fmt --manifest-path fuzz/Cargo.toml --check || status=1
+  lint_with cargo clippy --manifest-path fuzz/Cargo.toml --quiet --target-dir target/lint \
+    -- --deny warnings || status=1
   lint_with biome ci --error-on-warnings --colors=off || status=1
   CONDA_PREFIX=$tools lint_with tsc --project crates/hustings-lab || status=1
   # shellcheck disable=SC2046 # No script has a space in its name.
