@@ -79,9 +79,9 @@ impl Leader {
     }
 
     /// M4: whether the set with this stamp has committed, and the lease rests on it. A longer lease
-    /// from an earlier set would be guarded by no voter after one more change.
+    /// from an earlier set, or from a pair's licence, would be guarded by no voter after a change.
     pub fn rests_on(&self, stamp: Stamp) -> bool {
-        self.rounds.committed == Some(stamp) && self.lease.stamp == stamp
+        self.rounds.committed == Some(stamp) && self.lease.stamp == Some(stamp) && !self.rounds.solo
     }
 
     /// Whether its duties have started and are not stopping.

@@ -28,8 +28,8 @@ pub(crate) struct Lease {
     pub start: Instant,
     pub length: Duration,
     pub end: Instant,
-    /// The stamp of the voters that gave it.
-    pub stamp: Stamp,
+    /// The stamp of the voters that gave it; none if a pair's licence did.
+    pub stamp: Option<Stamp>,
     pub deadline: Deadline,
 }
 
@@ -129,7 +129,8 @@ impl Rounds {
             return None;
         }
         round.won = true;
-        let (Round { start, length, .. }, stamp) = (*round, round.voters.stamp());
+        let Round { start, length, alone, voters, .. } = *round;
+        let stamp = (!alone || !context.settings.quorum).then_some(voters.stamp());
         // A won round stays open, for the stamps of slower voters.
         self.open.drain(..index);
 

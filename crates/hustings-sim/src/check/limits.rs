@@ -30,7 +30,7 @@ pub enum Limit {
     WipedInChange,
     /// The voters were changed to members that had never joined.
     Unformed,
-    /// An operator forced the cluster, or vouched for a host that had power.
+    /// An operator forced the cluster, or vouched for a host that had power or had left its pair.
     Forced,
     /// One of a fenced pair was vouched off after terms had leapt, perhaps unknown to the other.
     Leapt,
@@ -86,7 +86,7 @@ impl World {
             Action::Clock(_, ppm) if ppm.unsigned_abs() > Timing::RHO_PPM => Limit::Clock,
             Action::Ask(_, Request::Force(Force::Form | Force::Voters(_))) => Limit::Forced,
             Action::Ask(_, Request::Force(Force::Vouch(id)))
-                if self.index(*id).is_some_and(|it| self.hosts[it].life != Life::Off) =>
+                if self.index(*id).is_some_and(|it| self.may_act_alone(it, index)) =>
             {
                 Limit::Forced
             }
@@ -112,6 +112,14 @@ impl World {
             _ => return,
         };
         self.judge.pass(limit);
+    }
+
+    /// Whether `target` has power, or has left the pair that `voucher` takes it to be part of.
+    fn may_act_alone(&self, target: usize, voucher: usize) -> bool {
+        let (target, file) = (&self.hosts[target], &self.hosts[voucher].settings);
+        let stored = target.disk.content.filter(|_| file.is_fenced_pair());
+        target.life != Life::Off
+            || stored.is_some_and(|it| !file.wanted_voters().eq(it.voters.ids().iter().copied()))
     }
 
     fn weigh_wipe(&mut self, index: usize) {
