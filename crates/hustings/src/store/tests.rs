@@ -93,7 +93,9 @@ fn a_crash_at_each_step_of_a_write_leaves_the_state_whole() {
     for ((call, file, landed), old) in cases {
         let folder = tempfile::tempdir().unwrap();
         let mut store = open(folder.path()).unwrap();
-        old.into_iter().for_each(|old| write(&mut store, old).unwrap());
+        if let Some(old) = old {
+            write(&mut store, old).unwrap();
+        }
         drop(store);
         let writer = Command::new("strace")
             .args(["-f", "-e", &format!("inject={call}:signal=KILL"), "-P"])
