@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-90}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(packet node state channel script settings)
+((${#targets[@]})) || targets=(packet node state channel script settings values)
 if [[ ! $seconds =~ ^[1-9][0-9]*$ ]]; then
   echo "usage: scripts/fuzz.sh [SECONDS [TARGET...]]" >&2
   exit 2
@@ -26,6 +26,11 @@ seed() {
       cp crates/hustings/tests/fixtures/*.toml docker/*.toml "$2"
       awk -v to="$2/example-" '/^```/ { on = /toml/; n++; next } on { print >(to n) }' docs/*.md
       printf '%064x\n' 1 2 >"$2/keys"
+      ;;
+    # The number of a line, as one byte, and its value.
+    values)
+      awk -v to="$2/line-" 'sub(/^[^=]*= /, "") { printf "%c%s", NR - 1, $0 >(to NR) }' \
+        crates/hustings/tests/fixtures/every_key.toml
       ;;
     *) echo "there is no target $1; they are in fuzz/src/bin" >&2 && exit 2 ;;
   esac
