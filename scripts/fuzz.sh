@@ -50,7 +50,7 @@ for target in "${targets[@]}"; do
   seed "$target" "$folder/corpus"
   if ! "$program" -max_total_time="$seconds" -max_len=2048 -timeout=20 -rss_limit_mb=512 \
     -artifact_prefix="$folder/" "$folder/corpus" &>"$folder/log"; then
-    grep -v '^#' "$folder/log" | tail -n 30
+    grep -E -A 3 'panicked|ERROR|Test unit' "$folder/log" || tail "$folder/log"
     echo "FAILED: $target. To see it again, give $program the file that is named above." >&2
     exit 1
   fi
