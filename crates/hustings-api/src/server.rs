@@ -30,7 +30,8 @@ pub const MAX_CONNECTIONS: usize = 2048;
 /// A connection is closed when nothing could be sent on it for this long.
 const SILENCE: Duration = Duration::from_secs(10);
 
-const LINK_OPENING: &[u8; 14] = b"POST /message ";
+/// How much of a connection's start is looked at to choose its runtime.
+const OPENING: usize = 4096;
 const MAX_HEAD: usize = 16 << 10;
 /// What the kernel holds for a client that does not read, or that sends faster than we read.
 const SOCKET_BUFFER: u32 = 64 << 10;
@@ -73,16 +74,16 @@ where
     S::Error: Into<Box<dyn Error + Send + Sync>>,
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    serve_each(listeners, None, move |_| service.clone()).await
+    serve_each(listeners, |_| None, move |_| service.clone()).await
 }
 
 /// Like [`serve`], with a service for each connection, made from the address at which it arrived.
 ///
-/// Given `link`, a connection that begins with `POST /message` is served on that runtime, so that
-/// no crowd of other clients delays a renewal.
+/// `sort` sees a connection's first bytes, and may name another runtime to serve it, so that no
+/// crowd of other clients delays a renewal.
 pub async fn serve_each<S, B>(
     listeners: Vec<TcpListener>,
-    link: Option<Handle>,
+    sort: impl Fn(&[u8]) -> Option<Handle> + Clone + Send + Sync + 'static,
     service: impl Fn(SocketAddr) -> S,
 ) -> Infallible
 where
@@ -119,7 +120,7 @@ where
         }
         let sent = LastSent(Arc::new(Mutex::new(Instant::now())));
         let (service, written, silent) = (service(local), sent.clone(), sent.clone());
-        let connection = place(stream, link.clone(), move |stream| async move {
+        let connection = place(stream, sort.clone(), move |stream| async move {
             let mut http = http1::Builder::new();
             let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
             let io = TokioIo::new(Watched { stream, sent: written });
@@ -140,21 +141,22 @@ where
 /// Has `converse` run on the runtime that suits the connection, until this ends or is dropped.
 async fn place<F: Future<Output = ()> + Send>(
     stream: TcpStream,
-    link: Option<Handle>,
+    sort: impl Fn(&[u8]) -> Option<Handle> + Send + Sync,
     converse: impl FnOnce(TcpStream) -> F + Send + 'static,
 ) -> io::Result<()> {
-    let mut opening = [0; LINK_OPENING.len()];
-    if let Some(link) = link
-        && stream.peek(&mut opening).await.is_ok()
-        && opening == *LINK_OPENING
-    {
+    let peek = std::future::poll_fn(|cx| {
+        let mut bytes = [0; OPENING];
+        let mut opening = ReadBuf::new(&mut bytes);
+        stream.poll_peek(cx, &mut opening).map_ok(|_| sort(opening.filled()))
+    });
+    if let Some(runtime) = peek.await? {
         let (stream, mut task) = (stream.into_std()?, JoinSet::new());
         let moved = async {
             if let Ok(stream) = TcpStream::from_std(stream) {
                 converse(stream).await;
             }
         };
-        task.spawn_on(moved, &link);
+        task.spawn_on(moved, &runtime);
         task.join_next().await;
     } else {
         converse(stream).await;

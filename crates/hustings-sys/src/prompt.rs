@@ -12,8 +12,11 @@ const SHORT_SLICE_NANOS: u64 = 100_000;
 /// inherit that. Without the privilege it is [`make_eager`].
 #[must_use = "without real-time priority, wake-ups under load are later"]
 pub fn make_prompt() -> bool {
-    make_eager();
-    schedule(libc::SCHED_FIFO, 1, 0)
+    let allowed = schedule(libc::SCHED_FIFO, 1, 0);
+    if !allowed {
+        make_eager();
+    }
+    allowed
 }
 
 /// Asks for exact timers and short time slices, which Linux 6.12 and later reward with earlier

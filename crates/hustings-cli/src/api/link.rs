@@ -42,20 +42,29 @@ pub async fn answer(member: &Member, request: Request<Incoming>) -> Result<Reply
         return Err(Refusal::wrong_method("POST"));
     }
     let body = super::read_body(request.into_body(), hustings::MAX_BODY).await?;
-    let length = body.first_chunk().map_or(0, |&length| u16::from_be_bytes(length));
-    let first = body.get(..2 + usize::from(length)).unwrap_or_default();
-    let packet = first.get(2..).unwrap_or_default();
-    let place = member.setup().keys.iter().find_map(|key| key.verify(packet));
-    let streams = || STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
-    if place.is_some_and(|(stream, counter)| streams().expects(stream, counter)) {
+    if is_from_member(member, &body) {
         member.elector.deliver(&body);
     } else {
         // One packet is enough to count, and to tell the operator of a wrong key.
-        member.elector.deliver(first);
+        member.elector.deliver(first(&body));
         drop(body);
         tokio::time::sleep(PENALTY).await;
     }
     Ok(reply::empty())
+}
+
+/// Whether a body begins with a member's packet that has not come too often.
+pub fn is_from_member(member: &Member, body: &[u8]) -> bool {
+    let packet = first(body).get(2..).unwrap_or_default();
+    let place = member.setup().keys.iter().find_map(|key| key.verify(packet));
+    let streams = || STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
+    place.is_some_and(|(stream, counter)| streams().expects(stream, counter))
+}
+
+/// The first packet, with its length.
+fn first(body: &[u8]) -> &[u8] {
+    let length = body.first_chunk().map_or(0, |&length| u16::from_be_bytes(length));
+    body.get(..2 + usize::from(length)).unwrap_or_default()
 }
 
 #[cfg(test)]

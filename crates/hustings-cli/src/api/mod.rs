@@ -3,6 +3,7 @@
 mod control;
 mod events;
 mod lab;
+mod lane;
 mod link;
 mod metrics;
 mod reply;

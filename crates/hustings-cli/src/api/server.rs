@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,7 +12,6 @@ use hustings::{Address, Endpoint};
 use hustings_core::HostEvent;
 use hyper::service::service_fn;
 use tokio::net::TcpListener;
-use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::Door;
@@ -20,18 +19,6 @@ use crate::daemon::Member;
 
 /// How often a default port that is taken is tried again.
 const RETRY: Duration = Duration::from_secs(2);
-
-/// The runtime of a thread that takes the HTTP link's messages. Only a member with that link has it.
-/// It has no real-time priority, for a flood could then keep the warden from the processor.
-static LINK: LazyLock<Option<Handle>> = LazyLock::new(|| {
-    let runtime = crate::runtime().ok()?;
-    let handle = runtime.handle().clone();
-    let run = move || {
-        hustings_sys::make_eager();
-        runtime.block_on(std::future::pending::<()>());
-    };
-    std::thread::Builder::new().name("link".to_owned()).spawn(run).ok().map(|_| handle)
-});
 
 /// The addresses that a member's settings call for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,6 +118,8 @@ impl Server {
                 ),
             },
         });
+        let (sorter, has_link) = (member.clone(), !self.doors.links.is_empty());
+        let sort = move |opening: &[u8]| has_link.then(|| super::lane::choose(&sorter, opening))?;
         let (member, doors) = (member.clone(), self.doors.clone());
         let service = move |local| {
             let (member, door) = (member.clone(), doors.at(local));
@@ -138,10 +127,10 @@ impl Server {
                 super::answer(member.clone(), door, request).map(Ok::<_, Infallible>)
             })
         };
-        let link = if self.doors.links.is_empty() { None } else { LINK.clone() };
+
         self.tasks.spawn(hustings_api::serve_each(
             std::mem::take(&mut self.listeners),
-            link,
+            sort,
             service,
         ));
     }

@@ -69,13 +69,13 @@ impl Setup {
 fn fit_to_scheduler(timing: &mut Timing) -> anyhow::Result<()> {
     let trial = std::thread::Builder::new().spawn(hustings_sys::make_prompt)?;
     timing.prompt = trial.join().unwrap_or(false);
-    let (lease, least) = (timing.lease, Timing::MIN_UNPRIVILEGED_LEASE);
-    if timing.prompt || lease >= least {
+    let (lease, shortest) = (timing.lease, Timing::MIN_UNPRIVILEGED_LEASE);
+    if timing.prompt || lease >= shortest {
         return Ok(());
     }
     Err(Usage(format!(
         "a lease of {lease:?} needs real-time priority, or a busy host could stop its duties too \
-         late; use at least {least:?}, or allow it with `LimitRTPRIO=1`, `ulimit -r 1` or CAP_SYS_NICE"
+         late; use at least {shortest:?}, or allow it with `LimitRTPRIO=1`, `ulimit -r 1` or CAP_SYS_NICE"
     ))
     .into())
 }

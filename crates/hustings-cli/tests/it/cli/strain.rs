@@ -185,3 +185,32 @@ fn floods_of_requests_cost_no_renewal() {
     assert_eq!(answer(tap()).0, 503);
     cluster.assert_job_stays(&job, Duration::from_millis(100));
 }
+
+#[test]
+fn the_members_thread_has_real_time_priority_but_not_while_an_eavesdropper_floods_it() {
+    testkit::require!(testkit::has_hosts());
+    let cluster = capped();
+    let node = &cluster.pids(3, Part::Node)[0];
+    let is_prompt = |thread: &str| {
+        let stats = node.list("task").into_iter().map(|id| node.proc(&format!("task/{id}/stat")));
+        let stat = stats.into_iter().find(|stat| stat.contains(&format!("({thread})")));
+        stat.map(|stat| stat.split(' ').nth(40) == Some("1"))
+    };
+    assert_eq!(is_prompt("link"), Some(true));
+    let _junk = send(cluster.api(3), &format!("{POST}Content-Length: 1\r\n\r\nx"));
+    wait_until("junk has its own thread", || is_prompt("link-others") == Some(false));
+
+    let packet = recorded_packet(&cluster);
+    let head = format!("{POST}Content-Length: {}\r\n\r\n", packet.len());
+    let mut stream = send(cluster.api(3), "");
+    stream.write_all(&[head.into_bytes(), packet].concat()).unwrap();
+    let mut answers = stream.try_clone().unwrap();
+    std::thread::spawn(move || std::io::copy(&mut answers, &mut std::io::sink()));
+    let flood = "GET /leader HTTP/1.1\r\n\r\n".repeat(1000);
+    wait_until("the flood costs the priority", || {
+        stream.write_all(flood.as_bytes()).unwrap();
+        is_prompt("link") == Some(false)
+    });
+    stream.shutdown(std::net::Shutdown::Both).unwrap();
+    wait_until("it comes back", || is_prompt("link") == Some(true));
+}

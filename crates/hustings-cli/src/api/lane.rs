@@ -1,0 +1,52 @@
+//! The threads that serve the HTTP link. Members have one to themselves, with real-time priority,
+//! so that neither a busy host nor a crowd of strangers holds up a renewal.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+use tokio::runtime::Handle;
+
+use crate::daemon::Member;
+
+/// The members' thread keeps its priority while it works for less than a quarter of each of these.
+const REVIEW: Duration = Duration::from_millis(250);
+
+static MEMBERS: LazyLock<Option<Handle>> = LazyLock::new(|| start("link", stay_prompt()));
+/// Also for a member whose first request came in pieces, as through some proxies.
+static OTHERS: LazyLock<Option<Handle>> = LazyLock::new(|| start("link-others", async {}));
+
+/// The runtime for a connection that begins with `opening`, if it is not the API's.
+pub fn choose(member: &Member, opening: &[u8]) -> Option<Handle> {
+    let rest = opening.strip_prefix(b"POST /message ")?;
+    let body = rest.windows(4).position(|bytes| bytes == b"\r\n\r\n").map(|end| &rest[end + 4..]);
+    let proven = body.is_some_and(|body| super::link::is_from_member(member, body));
+    if proven { MEMBERS.clone() } else { OTHERS.clone() }
+}
+
+fn start(name: &str, task: impl Future<Output = ()> + Send + 'static) -> Option<Handle> {
+    let runtime = crate::runtime().ok()?;
+    let handle = runtime.handle().clone();
+    let run = move || {
+        hustings_sys::make_eager();
+        runtime.spawn(task);
+        runtime.block_on(std::future::pending::<()>());
+    };
+    std::thread::Builder::new().name(name.to_owned()).spawn(run).ok().map(|_| handle)
+}
+
+/// Whoever overhears a packet can open with it too, and must not get a core by flooding.
+async fn stay_prompt() {
+    let worked = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    let mut busy = false;
+    loop {
+        if busy {
+            hustings_sys::make_eager();
+        } else {
+            let _ = hustings_sys::make_prompt();
+        }
+        let before = worked();
+        tokio::time::sleep(REVIEW).await;
+        busy = worked().saturating_sub(before) > REVIEW / 4;
+    }
+}
