@@ -24,8 +24,6 @@ pub struct Stored {
     /// Whether an operator has paused this member.
     pub paused: bool,
     /// Every member whose stop time may still run is of this roster; with none, it could be anyone.
-    /// Postcard has no field that may be absent, so the store writes this one itself.
-    #[serde(skip)]
     pub roster: Option<Roster>,
 }
 

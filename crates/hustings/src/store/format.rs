@@ -1,7 +1,6 @@
-//! The state file's bytes: a magic word, the format, postcard, the roster if there is one, and a
-//! CRC-32 of all that.
+//! The state file's bytes: a magic word, the format, postcard, and a CRC-32 of all that.
 
-use hustings_core::{MemberId, Roster, Stored};
+use hustings_core::{MemberId, Stored};
 
 const MAGIC: &[u8] = b"hustings";
 pub const FORMAT: u8 = 1;
@@ -16,7 +15,6 @@ pub enum Flaw {
 pub fn encode(id: MemberId, stored: &Stored) -> Vec<u8> {
     let mut bytes = postcard::to_extend(&(id, stored), [MAGIC, &[FORMAT]].concat())
         .expect("state can be written to memory");
-    bytes.extend(stored.roster.iter().flat_map(|roster| roster.0));
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
@@ -28,11 +26,7 @@ pub fn decode(bytes: &[u8]) -> Result<(MemberId, Stored), Flaw> {
         Some([FORMAT, body @ ..]) if crc32fast::hash(checked) == u32::from_le_bytes(*sum) => {
             match postcard::take_from_bytes(body) {
                 Ok((state, [])) => Ok(state),
-                Ok(((id, stored), rest)) => {
-                    let roster = Roster(rest.try_into().map_err(|_| Flaw::Corrupt)?);
-                    Ok((id, Stored { roster: Some(roster), ..stored }))
-                }
-                Err(_) => Err(Flaw::Corrupt),
+                _ => Err(Flaw::Corrupt),
             }
         }
         _ => Err(Flaw::Corrupt),

@@ -22,7 +22,7 @@ fn state(ceiling: u64) -> Stored {
         stop_time: Duration::from_secs(10),
         voters: Voters::new([1, 2, 300].map(MemberId), Stamp { term: Term(7), step: 1 }).unwrap(),
         paused: true,
-        roster: None,
+        roster: Some(hustings_core::Roster([1, 2, 3, 4, 5, 6, 7, 8])),
     }
 }
 

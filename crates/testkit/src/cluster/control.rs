@@ -151,7 +151,12 @@ impl Cluster {
     #[must_use]
     pub fn survivors(&self, id: u32) -> Vec<Pid> {
         let own = format!("{OWNER}={}", self.member_dir(id).display());
-        Pid::with_environment(|entry| entry == own)
+        let mut found = Pid::with_environment(|entry| entry == own);
+        // Only root may read the environment of a process that holds the key.
+        let hidden =
+            self.node(id).filter(|node| found.iter().all(|pid| pid.number() != node.number()));
+        found.extend(hidden.cloned());
+        found
     }
 
     /// Waits until nothing that a member started is left.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hustings_api::MAX_CONNECTIONS;
 use hustings_core::{MemberId, Sealer};
 use rustix::process::{Resource, getrlimit, setrlimit};
-use testkit::{Cluster, Link, Part, wait_until};
+use testkit::{Cluster, Link, Part, has_hosts, require, wait_until};
 
 use super::{answer, ask, members, read_until, send, settle};
 
@@ -33,6 +33,8 @@ fn descriptors(cluster: &Cluster) -> usize {
 
 #[test]
 fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
+    // Only root can count the descriptors.
+    require!(has_hosts());
     let cluster = capped();
     let job = cluster.wait_for_job_on(3);
     let (api, usual) = (cluster.api(3), descriptors(&cluster));
@@ -188,7 +190,7 @@ fn floods_of_requests_cost_no_renewal() {
 
 #[test]
 fn the_members_thread_has_real_time_priority_but_not_while_an_eavesdropper_floods_it() {
-    testkit::require!(testkit::has_hosts());
+    require!(has_hosts());
     let cluster = capped();
     let node = &cluster.pids(3, Part::Node)[0];
     let is_prompt = |thread: &str| {
