@@ -78,10 +78,9 @@ impl Target {
     /// Like [`Target::reach`], but any member will do if this host has several or none.
     pub async fn reach_any(&self) -> anyhow::Result<Remote> {
         let config = self.file.load()?;
+        let is_named = self.id.is_some() || self.api.is_some() || config.arbiter.is_some();
         let (client, standing) = match self.find(&config).await {
-            Err(error) if self.id.is_none() && error.is::<hustings::ConfigError>() => {
-                find_any(&config).await?
-            }
+            Err(_) if !is_named && config.identify(None).is_err() => find_any(&config).await?,
             found => found?,
         };
         Ok(Remote { config, client, standing })

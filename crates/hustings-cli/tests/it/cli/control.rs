@@ -111,3 +111,18 @@ fn an_overheard_request_cannot_be_used_again() {
     cluster.cli(1, &["resume", "--api", &through]).assert_success();
     assert_eq!(answer(send(api, &listener.join().unwrap())).0, 401);
 }
+
+#[test]
+fn status_works_from_a_host_that_is_no_member() {
+    testkit::require!(testkit::has_hosts());
+    let mut cluster = testkit::Cluster::on_hosts(crate::cluster::BINARY, 3);
+    for id in 1..=3 {
+        cluster.set_member(id, "api = '0.0.0.0:8080'");
+    }
+    crate::cluster::settle(&mut cluster);
+    let mut command = cluster.lan().host(100).command(crate::cluster::BINARY);
+    command.args(["status", "--json"]).current_dir(cluster.member_dir(1));
+    let output = testkit::run(&mut command, "");
+    output.assert_success();
+    assert_eq!(output.stdout.parse::<serde_json::Value>().unwrap()["leader"], 3);
+}
