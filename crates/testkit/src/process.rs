@@ -158,6 +158,15 @@ impl Drop for Process {
     }
 }
 
+/// Kills what `find` finds until that is nothing, since a process may fork just after it is found.
+pub(crate) fn kill_until_none(find: impl Fn() -> Vec<Pid>) {
+    crate::poll(crate::PATIENCE, || {
+        let found = find();
+        kill_all(&found);
+        found.is_empty().then_some(())
+    });
+}
+
 /// Kills processes, listed parents first, as a loss of power would: none gets to react to
 /// another's death.
 pub(crate) fn kill_all(pids: &[Pid]) {

@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use crate::check::Freeze;
-use crate::process::kill_all;
+use crate::process::kill_until_none;
 use crate::{Cluster, Job, Must, Pid, Process, Signal, now, wait_until};
 
 /// Every process of a member inherits this variable, by which orphans are found.
@@ -69,7 +69,7 @@ impl Cluster {
     /// Kills every process of a member at once, orphans too, as a loss of power would.
     pub fn power_off(&mut self, id: u32) {
         self.member_mut(id).node = None;
-        kill_all(&self.survivors(id));
+        kill_until_none(|| self.survivors(id));
         self.thaw(id);
     }
 
@@ -172,7 +172,7 @@ impl Cluster {
         for node in &nodes {
             node.signal(Signal::STOP);
         }
-        kill_all(&Pid::with_environment(|entry| entry.starts_with(&prefix)));
+        kill_until_none(|| Pid::with_environment(|entry| entry.starts_with(&prefix)));
         for id in self.ids() {
             self.member_mut(id).node = None;
             self.thaw(id);
