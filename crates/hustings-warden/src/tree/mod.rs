@@ -1,7 +1,9 @@
 //! A program and all its descendants, as the warden sees them through their shepherd.
 
+mod countdown;
 mod nursery;
 mod program;
+mod reaper;
 mod recipe;
 mod shepherd;
 mod sweep;
@@ -28,6 +30,8 @@ use shepherd::{Brief, Word};
 const LONGEST_WORD: usize = 512;
 /// How soon to look again at a tree that should be gone.
 const RECHECK: Duration = Duration::from_millis(20);
+/// Work that grows with a tree yields this often, so that it never delays a kill.
+const SLICE: Duration = Duration::from_micros(200);
 
 /// Dropping a tree that still runs is, to its shepherd, the death of the warden.
 #[derive(Debug)]

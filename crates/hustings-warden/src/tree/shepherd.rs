@@ -7,14 +7,16 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use hustings_core::{Instant, ProcessEnd};
-use hustings_sys::process::{ChildSignals, Descendants, Program, set_title};
-use rustix::io::{Errno, read};
+use hustings_core::{Deadline, Instant, ProcessEnd};
+use hustings_sys::process::{Descendants, Program, set_title};
+use rustix::io::read;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
 
+use super::countdown::Countdown;
 use super::nursery::Holdings;
+use super::reaper::Reaper;
 use super::sweep::{kill_trees, terminate_group, terminate_strays};
 use super::wires::Wires;
 use super::{Kind, Streams};
@@ -53,27 +55,29 @@ pub fn run(brief: Brief, holdings: Holdings) {
     let prepare = || -> io::Result<_> {
         set_child_subreaper(Some(getpid()))?;
         streams.install()?;
-        let (signals, sleeper) = (ChildSignals::new()?, Sleeper::new()?);
+        let (reaper, sleeper) = (Reaper::new()?, Sleeper::new()?);
         let (waiting, witness) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         let first = program.prime(gate.as_fd(), witness)?;
         let wires = Wires::new(first).inspect_err(|_| kill_trees(vec![first]))?;
-        Ok((signals, sleeper, first, waiting, wires))
+        Ok((reaper, sleeper, first, waiting, wires))
     };
-    let (signals, mut sleeper, first, waiting, wires) = match prepare() {
+    let (reaper, mut sleeper, first, waiting, wires) = match prepare() {
         Ok(parts) => parts,
         Err(error) => return drop(line.send(&Word::Gone(ProcessEnd::Failed(error.to_string())))),
     };
     drop((gate, program));
     let _ = line.send(&Word::Primed(first.as_raw_pid()));
-    let _ = hustings_sys::make_prompt();
+    let countdown = Countdown::new(hustings_sys::make_prompt());
     hustings_sys::lock_memory();
     let mut shepherd = Shepherd {
         kind,
         slate,
         line: Some(line),
-        signals,
+        reaper,
         first,
         wires,
+        countdown,
+        complaint: None,
         waiting: matches!(kind, Kind::Job { .. }).then_some(waiting),
         started: false,
         limit: NEVER,
@@ -89,9 +93,11 @@ struct Shepherd {
     kind: Kind,
     slate: Slate,
     line: Option<Channel>,
-    signals: ChildSignals,
+    reaper: Reaper,
     first: Pid,
     wires: Wires,
+    countdown: Countdown,
+    complaint: Option<ProcessEnd>,
     /// Closes when a job runs. The warden says so sooner, unless it freezes just then.
     waiting: Option<OwnedFd>,
     /// It is a job, and the warden has said that it runs.
@@ -125,34 +131,30 @@ impl Shepherd {
             self.act();
 
             let mut interest = Interest::new();
-            interest.readable(self.signals.as_fd());
+            self.reaper.interest(&mut interest);
             self.line.iter().for_each(|line| interest.readable(line.as_fd()));
             self.waiting.iter().for_each(|waiting| interest.readable(waiting.as_fd()));
             interest.at(self.killing.map_or_else(|| self.kill_at(), |(sweep_at, _)| sweep_at));
-            interest.at(self.strays_at.min(self.wires.search_at()));
+            interest.at(self.strays_at.min(self.count_at()).min(self.wires.search_at()));
             sleeper.sleep(interest);
         }
     }
 
     /// Returns whether no child is left.
     fn reap(&mut self) -> bool {
-        if !self.signals.take() {
-            return false;
-        }
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((child, status))) if child == self.first && self.end.is_none() => {
-                    self.end = Some(self.describe(status));
-                }
-                Ok(Some(_)) => {}
-                other => return matches!(other, Err(Errno::CHILD)),
-            }
-        }
+        let mut first = None;
+        let none_left = self
+            .reaper
+            .reap(|child, status| first = first.or((child == self.first).then_some(status)));
+        self.end = self.end.take().or_else(|| first.map(|status| self.describe(status)));
+        none_left
     }
 
     fn describe(&self, status: WaitStatus) -> ProcessEnd {
         match status.terminating_signal() {
-            Some(_) if self.killing.is_some() => ProcessEnd::OutOfTime,
+            Some(_) if self.killing.is_some() => {
+                self.complaint.clone().unwrap_or(ProcessEnd::OutOfTime)
+            }
             Some(signal) => ProcessEnd::Signal(signal),
             None => ProcessEnd::Status(status.exit_status().unwrap_or(-1)),
         }
@@ -184,13 +186,24 @@ impl Shepherd {
         }
     }
 
-    fn kill_at(&self) -> Instant {
+    /// The lease's deadline, if the tree is bound to it.
+    fn lease(&self) -> Option<Deadline> {
         let leased = match self.kind {
             Kind::Job { .. } => self.waiting.is_none(),
             Kind::Hook { promotes } => promotes,
             Kind::Agent => false,
         };
-        if leased { self.limit.min(self.slate.deadline().kill_at) } else { self.limit }
+        leased.then(|| self.slate.deadline())
+    }
+
+    fn kill_at(&self) -> Instant {
+        let by_lease = |lease| self.countdown.kill_at(lease, self.wires.strays());
+        self.lease().map_or(NEVER, by_lease).min(self.limit)
+    }
+
+    fn count_at(&self) -> Instant {
+        let lease = self.lease().filter(|_| self.killing.is_none());
+        lease.map_or(NEVER, |lease| self.countdown.count_at(lease))
     }
 
     fn act(&mut self) {
@@ -198,12 +211,19 @@ impl Shepherd {
         match self.killing {
             None if time >= self.kill_at() => {
                 self.wires.fire();
+                let complain = |lease| self.countdown.complaint(lease, self.wires.strays(), time);
+                self.complaint = self.lease().and_then(complain);
                 self.strays_at = NEVER;
                 self.killing = Some((time + SETTLE / 10, SETTLE / 10));
             }
+            None if time >= self.count_at() => {
+                self.countdown.note_count(time);
+                self.wires.recount();
+                self.wires.search();
+            }
             None if time >= self.strays_at => {
                 self.strays_at = NEVER;
-                terminate_strays(self.first);
+                terminate_strays(self.first, || now() < self.kill_at());
             }
             None => self.wires.search(),
             Some((sweep_at, pause)) if time >= sweep_at => {

@@ -1,6 +1,7 @@
 //! Signals for whole trees of processes.
 
 use std::collections::BTreeSet;
+use std::iter;
 
 use hustings_sys::process::Descendants;
 use rustix::process::{Pid, Signal, getpgid, getpgrp, getsid, kill_process, kill_process_group};
@@ -30,10 +31,18 @@ pub fn terminate_group(group: Pid) {
 }
 
 /// Asks the caller's descendants to stop, but for those in `asked`, a group that has been.
-pub fn terminate_strays(asked: Pid) {
-    let all: Vec<_> = Descendants::of_self().flatten().collect();
-    for process in all.into_iter().filter(|&process| group_of(process) != Some(asked)) {
-        let _ = kill_process(process, Signal::TERM);
-        let _ = kill_process(process, Signal::CONT);
+/// It gives up as soon as it is not `in_time`.
+pub fn terminate_strays(asked: Pid, in_time: impl Fn() -> bool) {
+    let roots = Descendants::of_self().next().unwrap_or_default();
+    let branches = roots.into_iter().flat_map(|root| {
+        // A branch is read whole first, because a process that exits hides its children.
+        let below = Descendants::of(vec![root]).take_while(|_| in_time()).flatten();
+        iter::once(root).chain(below).collect::<Vec<_>>()
+    });
+    for process in branches.take_while(|_| in_time()) {
+        if group_of(process) != Some(asked) {
+            let _ = kill_process(process, Signal::TERM);
+            let _ = kill_process(process, Signal::CONT);
+        }
     }
 }

@@ -10,8 +10,9 @@ use hustings_sys::process::{Descendants, Tripwire};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process_group};
 
+use super::SLICE;
 use super::sweep::group_of;
-use crate::wait::{NEVER, now};
+use crate::wait::{AT_ONCE, NEVER, now};
 
 /// Each takes two descriptors, of the usual 1,024.
 const MOST_WIRES: usize = 400;
@@ -19,33 +20,46 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A large tree is searched less often, so that searching takes this share of the time at most.
 const SHARE: u32 = 2000;
-/// The search yields this often, so that it never delays a kill.
-const SLICE: Duration = Duration::from_micros(200);
 
 /// Dropping it kills every group that it knows.
 #[derive(Debug)]
 pub struct Wires {
+    first: Pid,
     groups: BTreeMap<i32, Tripwire>,
     search: Option<Descendants>,
     search_at: Instant,
     spent: Duration,
     pause: Duration,
+    /// Processes outside the first group: as known when the search under way began, and as it finds.
+    strays: [u32; 2],
 }
 
 impl Wires {
     pub fn new(first: Pid) -> io::Result<Self> {
         Ok(Self {
+            first,
             groups: [(first.as_raw_pid(), Tripwire::new(first)?)].into(),
             search: None,
             search_at: NEVER,
             spent: Duration::ZERO,
             pause: FIRST_PAUSE,
+            strays: [0; 2],
         })
     }
 
     /// Begins to look for new groups: often at first, when programs make them.
     pub fn watch(&mut self) {
         self.search_at = now() + FIRST_PAUSE;
+    }
+
+    /// Searches the whole tree afresh, now.
+    pub fn recount(&mut self) {
+        (self.search, self.search_at) = (None, AT_ONCE);
+    }
+
+    /// About how many processes one signal to the first group does not reach.
+    pub fn strays(&self) -> u32 {
+        self.strays[0].max(self.strays[1])
     }
 
     pub const fn search_at(&self) -> Instant {
@@ -60,7 +74,7 @@ impl Wires {
         let mut search = self.search.take().unwrap_or_else(|| {
             let lives = |group| test_kill_process_group(group) != Err(Errno::SRCH);
             self.groups.retain(|&group, _| Pid::from_raw(group).is_some_and(lives));
-            self.spent = Duration::ZERO;
+            (self.spent, self.strays) = (Duration::ZERO, [self.strays(), 0]);
             Descendants::of_self()
         });
         while let Some(children) = search.next() {
@@ -72,12 +86,14 @@ impl Wires {
                 return;
             }
         }
+        self.strays[0] = 0;
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         let settled = self.pause == LONGEST_PAUSE;
         self.search_at = now() + self.pause.max(self.spent * if settled { SHARE } else { 10 });
     }
 
     fn add(&mut self, group: Pid) {
+        self.strays[1] += u32::from(group != self.first);
         if self.groups.len() < MOST_WIRES
             && let Entry::Vacant(entry) = self.groups.entry(group.as_raw_pid())
             && let Ok(wire) = Tripwire::new(group)

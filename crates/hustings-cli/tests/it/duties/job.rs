@@ -185,6 +185,35 @@ fn no_descendant_outlives_a_lost_majority() {
 }
 
 #[test]
+fn a_tree_that_is_slow_to_walk_is_killed_in_time() {
+    const SLOW_PROC: &str = r"
+        #include <dirent.h>
+        #include <fcntl.h>
+        #include <unistd.h>
+        DIR *opendir(const char *path) {
+            usleep(5000);
+            return fdopendir(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        }";
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let library = shim(&cluster, SLOW_PROC);
+    cluster.env(3, "LD_PRELOAD", &library).job(&Job::default().forks(300).setsid());
+    let job = settle(&mut cluster);
+    wait_until("the job has forked", || cluster.pids(3, Part::Job).len() > 300);
+    cluster.freeze(3, Part::Node);
+    assert_eq!(cluster.wait_for_job_after(&job).host, 2);
+    wait_until("the old job is gone", || cluster.pids(3, Part::Job).is_empty());
+}
+
+#[test]
+fn a_job_too_large_to_kill_within_the_lease_is_ended_and_told_why() {
+    require!(has_root(), has_tools(&["setpriv"]));
+    let (mut cluster, _programs) = unprivileged(&Job::default().forks(1100).setsid(), &[]);
+    cluster.set("lease = '250ms'").unchecked().start_all();
+    let told = |id| cluster.log(id).contains("use a longer lease or real-time priority");
+    wait_until("a member says why", || cluster.ids().into_iter().any(told));
+}
+
+#[test]
 fn no_signal_to_the_node_leaves_a_descendant_behind() {
     let mut cluster = Cluster::on_loopback(BINARY, 3);
     settle(cluster.job(&unruly()).set("drain = '300ms'\npreempt = 'never'"));
