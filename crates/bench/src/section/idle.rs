@@ -8,7 +8,7 @@ use testkit::{Must, Pid, now};
 use crate::options::Options;
 use crate::report::Goal::AtMost;
 use crate::report::{Report, figure};
-use crate::rig::hustings::DEFAULT_LEASE;
+use crate::rig::hustings::{self, DEFAULT_LEASE};
 use crate::rig::{self, Contestant, HOSTS, Rig};
 use crate::sample::{Sample, millis, real};
 use crate::trial::wait_until_ready;
@@ -19,8 +19,12 @@ const COLUMNS: [(&str, &str); 4] =
 pub fn run(options: &Options) -> Report {
     let mut report = Report::default();
     let mut rows = Vec::new();
+    let binary = &options.binary;
+    let calm = hustings::custom("hustings, heartbeat 250 ms", binary, 3, |cluster| {
+        cluster.set("heartbeat = '250ms'");
+    });
     // One cluster of each program at a time, since more would share its pages and lower its PSS.
-    for mut group in [rig::at_defaults(&options.binary), rig::at_their_fastest(&options.binary)] {
+    for mut group in [rig::at_defaults(binary), vec![calm], rig::at_their_fastest(binary)] {
         group.retain(|contestant| options.wants(&contestant.name));
         let figures = measure(&group, options);
         for (contestant, own) in group.iter().zip(&figures) {
