@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use futures_util::StreamExt;
-use hustings::{Address, AddressError, Config, Endpoint, Member};
+use hustings::{Address, Config, Endpoint, Member};
 use hustings_api::{Client, Error, Standing, View};
 use hustings_core::MemberId;
 use hyper::StatusCode;
@@ -42,7 +42,7 @@ pub struct Target {
     pub id: Option<MemberId>,
     /// The address of the member's API [default: its `api` in the file]
     #[arg(long, global = true, value_name = "HOST:PORT", env = "HUSTINGS_API")]
-    #[arg(value_parser = api_address)]
+    #[arg(value_parser = Endpoint::parse_api)]
     pub api: Option<Endpoint>,
 }
 
@@ -114,23 +114,12 @@ pub fn hosts(config: &Config) -> BTreeSet<String> {
 /// A name for an address's host; every loopback address has the same.
 pub fn host_of(address: &Address) -> String {
     let host = &address.endpoint().host;
-    if host.ip().is_some_and(|ip| ip.is_loopback()) {
-        "localhost".to_owned()
-    } else {
-        host.to_string()
-    }
+    if host.is_loopback() { "localhost".to_owned() } else { host.to_string() }
 }
 
 /// Where an API listens unless it is told otherwise.
 pub fn default_api() -> Endpoint {
     Member::at(MemberId::default(), Vec::new()).api
-}
-
-fn api_address(text: &str) -> Result<Endpoint, AddressError> {
-    Endpoint::parse(
-        text.trim_start_matches("http://").trim_end_matches('/'),
-        Some(default_api().port),
-    )
 }
 
 /// Where this host reaches a server of its own that listens on `api`.

@@ -42,7 +42,7 @@ pub use message::{
 };
 pub use node::Node;
 pub use nominate::{Ballot, Field, Lap, Nominator, Seat, Step, Waits};
-pub use plan::{FenceAction, FloatingIp, Hooks};
+pub use plan::{FenceAction, FloatingIp, Hooks, SECRET_WORDS};
 pub use planted::{Bug, Planted};
 pub use port::{Denial, Force, Health, Leadership, MAX_FLOOR, Output, Request, Stored};
 pub use reason::Reason;

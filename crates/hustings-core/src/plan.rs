@@ -7,6 +7,10 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+/// A setting whose name holds one of these is a secret.
+pub const SECRET_WORDS: [&str; 7] =
+    ["pass", "secret", "token", "key", "community", "credential", "auth"];
+
 /// What runs when a member begins and ceases to lead.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hooks {

@@ -1,8 +1,9 @@
 //! A fork that removes the addresses and demotes if the warden dies or freezes on duty, whatever
 //! has become of the node. The job's shepherd does the same for the job.
 
-use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+use std::{io, mem};
 
 use hustings_core::{Cause, Term};
 use hustings_sys::process::{set_title, socket_pair};
@@ -12,11 +13,14 @@ use rustix::process::{Pid, Signal, getpid, getppid, kill_process};
 
 use crate::Plan;
 use crate::duty::{Addresses, Hook, Reason};
-use crate::keeper::Outbox;
+use crate::keeper::{Outbox, STUCK_AFTER};
 use crate::slate::Slate;
 use crate::tree::{Holdings, Nursery};
 use crate::vigil::Vigil;
-use crate::wait::{Interest, Sleeper, now};
+use crate::wait::{Interest, NEVER, Sleeper, now};
+
+/// The part of the kill margin in which the warden may still take the addresses off, and report it.
+const WARDENS_TURN: Duration = Duration::from_millis(3);
 
 #[derive(Debug)]
 pub struct Deputy {
@@ -59,10 +63,15 @@ impl Deputy {
             set_title(c"duty-deputy");
             let _ = hustings_sys::make_prompt();
             hustings_sys::lock_memory();
-            let _ = stand_by(warden, far_line.as_fd(), &slate);
+            let mut addresses = Addresses::default();
+            addresses.set(&plan.floating_ips);
+            // There is nobody to tell. The warden, or the next, does all this again and reports.
+            let mut take_off = || drop(addresses.release(&mut Outbox::default()));
+            let _ = stand_by(warden, far_line.as_fd(), &slate, &mut take_off);
             wait_for_close(far_line.as_fd());
             if let Some(term) = slate.on_duty() {
-                let _ = stand_in(&plan, term, slate, absence);
+                take_off();
+                let _ = demote(&plan, term, slate, absence);
             }
             drop(lock);
         })?;
@@ -90,13 +99,25 @@ impl Deputy {
     }
 }
 
-/// Returns once the warden has died, or has frozen and been killed.
-fn stand_by(warden: Pid, line: BorrowedFd<'_>, slate: &Slate) -> io::Result<()> {
-    let (mut sleeper, mut vigil) = (Sleeper::new()?, Vigil::default());
+/// Returns once the warden has died, or has frozen and been killed. Telling that it is frozen can
+/// take longer than a lease has left, so the addresses are taken off at the deadline regardless.
+fn stand_by(
+    warden: Pid,
+    line: BorrowedFd<'_>,
+    slate: &Slate,
+    mut take_off: impl FnMut(),
+) -> io::Result<()> {
+    let (mut sleeper, mut vigil, mut done_for) = (Sleeper::new()?, Vigil::default(), NEVER);
     while recv(line, &mut [0], RecvFlags::DONTWAIT) != Ok((0, 0)) {
         let mut interest = Interest::new();
         interest.readable(line);
         if slate.on_duty().is_some() {
+            let (time, take_off_at) = (now(), slate.deadline().kill_at + WARDENS_TURN);
+            if time < take_off_at {
+                interest.at(take_off_at);
+            } else if mem::replace(&mut done_for, take_off_at) != take_off_at {
+                take_off();
+            }
             if vigil.finds_frozen(slate, true, now()) && getppid() == Some(warden) {
                 return Ok(kill_process(warden, Signal::KILL)?);
             }
@@ -111,15 +132,18 @@ fn wait_for_close(socket: BorrowedFd<'_>) {
     while matches!(recv(socket, &mut [0], RecvFlags::empty()), Ok((1, _)) | Err(Errno::INTR)) {}
 }
 
-fn stand_in(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> io::Result<()> {
-    // There is nobody to tell. The next warden does all this again, and reports.
-    let out = &mut Outbox::default();
-    let mut addresses = Addresses::default();
-    addresses.set(&plan.floating_ips);
-    let _ = addresses.release(out);
-    wait_for_close(absence);
+/// Runs the hook once the job is gone, or stuck.
+fn demote(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> io::Result<()> {
+    let mut sleeper = Sleeper::new()?;
+    let stuck_at = || slate.deadline().kill_at + STUCK_AFTER;
+    while recv(absence, &mut [0], RecvFlags::DONTWAIT) != Ok((0, 0)) && now() < stuck_at() {
+        let mut interest = Interest::new();
+        interest.readable(absence);
+        interest.at(stuck_at());
+        sleeper.sleep(interest);
+    }
 
-    let (mut nursery, mut sleeper) = (Nursery::new(slate)?, Sleeper::new()?);
+    let (mut nursery, out) = (Nursery::new(slate)?, &mut Outbox::default());
     let mut demote = Hook::start(&mut nursery, plan, term, Reason::Ended(Cause::WardenLost), out);
     while let Some(hook) = &demote {
         let mut interest = Interest::new();
@@ -130,4 +154,26 @@ fn stand_in(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> i
         Hook::finish(&mut demote, &nursery, now(), out);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use hustings_core::Deadline;
+
+    use super::*;
+
+    #[test]
+    fn the_addresses_go_at_the_deadline_though_the_warden_is_not_known_to_be_frozen() {
+        let (slate, (line, far_line)) = (Slate::new().unwrap(), socket_pair().unwrap());
+        let end = now() + Duration::from_millis(100);
+        slate.set_deadline(Deadline { stop_at: end, kill_at: end });
+        slate.set_on_duty(Some(Term(1)));
+        slate.set_due(NEVER);
+        let (told, times) = std::sync::mpsc::channel();
+        let take_off = move || told.send(now()).unwrap();
+        std::thread::spawn(move || stand_by(getpid(), far_line.as_fd(), &slate, take_off));
+        assert!(times.recv_timeout(testkit::PATIENCE).unwrap() >= end);
+        drop(line);
+        assert_eq!(times.iter().count(), 0);
+    }
 }

@@ -112,8 +112,7 @@ pub fn run(Args { file, site, probe }: Args) -> anyhow::Result<ExitCode> {
     crate::block_on(async {
         let (listener, interrupted) = (site.listen()?, interruption()?);
         let hidden = |member: &&hustings::Member| {
-            let is_loopback = |host: &hustings::Host| host.ip().is_some_and(|ip| ip.is_loopback());
-            is_loopback(&member.api.host)
+            member.api.host.is_loopback()
                 && config.members.iter().any(|it| it.id != member.id && it.api == member.api)
         };
         if config.members.iter().any(|member| hidden(&member)) {

@@ -63,7 +63,7 @@ fn compose(args: &Args) -> Result<String, fmt::Error> {
         writeln!(members, "[[member]]\nid = {id}\naddress = \"{address}\"")?;
         let shares_host =
             hosts.iter().filter(|other| host_of(other) == host_of(address)).count() > 1;
-        // The API of a member with an HTTP address is at that address by default.
+        // The API of a member with an HTTP address is at that port by default.
         if shares_host && !address.is_http() {
             let port = target::default_api().port.saturating_add(id);
             writeln!(

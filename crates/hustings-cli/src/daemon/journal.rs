@@ -1,5 +1,6 @@
 //! Takes each event to the log, the counters and the event stream.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,8 @@ pub struct Tally {
     pub unlogged: u64,
     /// Why the health check fails, if it does.
     pub sickness: Option<String>,
+    /// What the check printed when its verdict last changed. The API never shows it.
+    pub check_output: String,
     /// Why the last reload was refused, if it was.
     pub refused_reload: Option<String>,
     /// The latest near miss.
@@ -38,6 +41,18 @@ impl Tally {
             self.near_miss =
                 Some((Instant::now(), format!("at {}, {}", record.time, record.message)));
         }
+    }
+
+    fn for_log<'a>(&self, record: &'a Record) -> Cow<'a, Record> {
+        let mut line = Cow::Borrowed(record);
+        if matches!(
+            record.event,
+            Some(Event::Host(HostEvent::HealthChanged { passing: false, .. }))
+        ) && !self.check_output.is_empty()
+        {
+            line.to_mut().message = format!("{} {}", record.message, self.check_output);
+        }
+        line
     }
 
     /// What an operator should look at.
@@ -83,7 +98,8 @@ pub async fn keep(member: Arc<Member>, log: Log) {
         }
         for record in &records {
             member.tally().count(record);
-            if record.level > Level::Debug && !write(&log, record, &mut missed) {
+            let line = member.tally().for_log(record);
+            if record.level > Level::Debug && !write(&log, &line, &mut missed) {
                 member.tally().unlogged += 1;
             }
         }

@@ -61,7 +61,9 @@ proptest! {
         for message in messages {
             prop_assert_eq!(far.receive(), Ok(Some(message)));
         }
-        prop_assert_eq!(far.receive::<ToWarden>(), Err(Broken::Closed));
+        // Another test's fork may hold the near end for a moment.
+        let end = testkit::wait_for("it closes", || far.receive::<ToWarden>().transpose());
+        prop_assert_eq!(end, Err(Broken::Closed));
     }
 
     #[test]

@@ -5,13 +5,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use hustings_core::SECRET_WORDS;
+
 use crate::Fence;
 
 const LONGEST_SECRET: usize = 16 << 10;
 const LONGEST_EXCERPT: usize = 400;
-/// An option whose name holds one of these is a secret.
-const SECRET_WORDS: [&str; 7] =
-    ["pass", "secret", "token", "key", "community", "credential", "auth"];
 
 /// A device's options, with those from files read.
 pub struct Input {

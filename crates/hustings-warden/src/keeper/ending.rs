@@ -13,7 +13,7 @@ use crate::duty::{Hook, Reason};
 use crate::wait::{AT_ONCE, Interest, NEVER, now};
 
 /// A tree that lives this long after SIGKILL is stuck.
-const STUCK_AFTER: Duration = Duration::from_secs(1);
+pub const STUCK_AFTER: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// With the node dead, nobody else would try again.

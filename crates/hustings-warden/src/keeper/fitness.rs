@@ -9,7 +9,7 @@ use std::time::Duration;
 use hustings_core::{DutyEvent, Instant, Report};
 
 use super::duties::{Duties, Phase};
-use super::ending::Ending;
+use super::ending::{Ending, STUCK_AFTER};
 use super::{Outbox, PULSE};
 use crate::Plan;
 use crate::wait::{AT_ONCE, Interest, now};
@@ -155,7 +155,9 @@ impl Duties {
 }
 
 fn hook_overrun(plan: &Plan) -> Duration {
-    let limit = plan.hooks.demote_timeout.saturating_add(HOOK_MARGIN);
+    // Demote waits for the job to be gone, or stuck.
+    let wait = plan.job.as_ref().map_or(Duration::ZERO, |_| STUCK_AFTER);
+    let limit = plan.hooks.demote_timeout.saturating_add(wait + HOOK_MARGIN);
     plan.hooks.demote.as_ref().map_or(Duration::ZERO, |_| limit)
 }
 

@@ -15,6 +15,7 @@ use hustings_core::{Cause, Order};
 use hustings_sys::process::{block_signals, inherited};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
+pub use ending::STUCK_AFTER;
 pub use outbox::Outbox;
 
 use crate::channel::{Broken, Channel, LONGEST_MESSAGE, ToWarden};

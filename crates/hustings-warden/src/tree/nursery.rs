@@ -3,12 +3,12 @@
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::{io, mem};
 
-use hustings_sys::process::{ChildSignals, Descendants, fork};
+use hustings_sys::process::{ChildSignals, fork};
 use rustix::process::{
     Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, setpgid, wait,
 };
 
-use super::sweep::kill_trees;
+use super::sweep::{kill_trees, own_children};
 use crate::slate::Slate;
 use crate::wait::Interest;
 
@@ -72,9 +72,8 @@ impl Nursery {
 
     /// Kills every adopted tree, and returns whether there was none.
     pub fn kill_adopted(&self) -> bool {
-        let mut adopted = Descendants::of_self().next().unwrap_or_default();
-        adopted.retain(|&child| !self.has(child));
-        let none = adopted.is_empty();
+        let adopted = || own_children().into_iter().filter(|&child| !self.has(child)).collect();
+        let none = Vec::is_empty(&adopted());
         kill_trees(adopted);
         none
     }

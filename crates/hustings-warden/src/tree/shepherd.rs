@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use hustings_core::{Deadline, Instant, ProcessEnd};
-use hustings_sys::process::{Descendants, Program, set_title};
+use hustings_sys::process::{Program, set_title};
 use rustix::io::read;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::countdown::Countdown;
 use super::nursery::Holdings;
 use super::reaper::Reaper;
-use super::sweep::{kill_trees, terminate_group, terminate_strays};
+use super::sweep::{kill_trees, own_children, terminate_group, terminate_strays};
 use super::wires::Wires;
 use super::{Kind, Streams};
 use crate::channel::Channel;
@@ -58,7 +58,7 @@ pub fn run(brief: Brief, holdings: Holdings) {
         let (reaper, sleeper) = (Reaper::new()?, Sleeper::new()?);
         let (waiting, witness) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         let first = program.prime(gate.as_fd(), witness)?;
-        let wires = Wires::new(first).inspect_err(|_| kill_trees(vec![first]))?;
+        let wires = Wires::new(first).inspect_err(|_| kill_trees(own_children))?;
         Ok((reaper, sleeper, first, waiting, wires))
     };
     let (reaper, mut sleeper, first, waiting, wires) = match prepare() {
@@ -134,8 +134,7 @@ impl Shepherd {
             self.reaper.interest(&mut interest);
             self.line.iter().for_each(|line| interest.readable(line.as_fd()));
             self.waiting.iter().for_each(|waiting| interest.readable(waiting.as_fd()));
-            interest.at(self.killing.map_or_else(|| self.kill_at(), |(sweep_at, _)| sweep_at));
-            interest.at(self.strays_at.min(self.count_at()).min(self.wires.search_at()));
+            interest.at(self.act_at());
             sleeper.sleep(interest);
         }
     }
@@ -197,13 +196,21 @@ impl Shepherd {
     }
 
     fn kill_at(&self) -> Instant {
-        let by_lease = |lease| self.countdown.kill_at(lease, self.wires.strays());
+        let by_lease = |lease| self.countdown.kill_at(lease, self.wires.crowd());
         self.lease().map_or(NEVER, by_lease).min(self.limit)
     }
 
     fn count_at(&self) -> Instant {
-        let lease = self.lease().filter(|_| self.killing.is_none());
-        lease.map_or(NEVER, |lease| self.countdown.count_at(lease))
+        self.lease().map_or(NEVER, |lease| self.countdown.count_at(lease))
+    }
+
+    fn act_at(&self) -> Instant {
+        match self.killing {
+            None => {
+                self.kill_at().min(self.count_at()).min(self.strays_at).min(self.wires.search_at())
+            }
+            Some((sweep_at, _)) => sweep_at,
+        }
     }
 
     fn act(&mut self) {
@@ -211,9 +218,8 @@ impl Shepherd {
         match self.killing {
             None if time >= self.kill_at() => {
                 self.wires.fire();
-                let complain = |lease| self.countdown.complaint(lease, self.wires.strays(), time);
+                let complain = |lease| self.countdown.complaint(lease, self.wires.crowd(), time);
                 self.complaint = self.lease().and_then(complain);
-                self.strays_at = NEVER;
                 self.killing = Some((time + SETTLE / 10, SETTLE / 10));
             }
             None if time >= self.count_at() => {
@@ -223,11 +229,14 @@ impl Shepherd {
             }
             None if time >= self.strays_at => {
                 self.strays_at = NEVER;
-                terminate_strays(self.first, || now() < self.kill_at());
+                terminate_strays(self.first, |census| {
+                    self.wires.raise_crowd(census.crowd());
+                    now() < self.kill_at()
+                });
             }
             None => self.wires.search(),
             Some((sweep_at, pause)) if time >= sweep_at => {
-                kill_trees(Descendants::of_self().next().unwrap_or_default());
+                kill_trees(own_children);
                 let pause = (pause * 2).min(LONGEST_PAUSE);
                 self.killing = Some((now() + pause, pause));
             }

@@ -1,10 +1,12 @@
 //! Signals for whole trees of processes.
 
 use std::collections::BTreeSet;
-use std::iter;
 
 use hustings_sys::process::Descendants;
 use rustix::process::{Pid, Signal, getpgid, getpgrp, getsid, kill_process, kill_process_group};
+
+/// A process that may not be signalled could leave new orphans for ever.
+const MOST_WALKS: usize = 1000;
 
 /// The process group of a descendant, unless that is the caller's or the warden's.
 pub fn group_of(process: Pid) -> Option<Pid> {
@@ -12,14 +14,49 @@ pub fn group_of(process: Pid) -> Option<Pid> {
     (!group.is_init() && group != getpgrp() && Ok(group) != getsid(None)).then_some(group)
 }
 
-/// Sends SIGKILL to `roots` and to all below them that one walk finds.
-pub fn kill_trees(roots: Vec<Pid>) {
-    let mut groups = BTreeSet::new();
-    for process in roots.clone().into_iter().chain(Descendants::of(roots).flatten()) {
-        // A signal to a group also reaches a child that is being forked, so no storm outruns it.
-        match group_of(process).filter(|group| groups.insert(group.as_raw_nonzero())) {
-            Some(group) => drop(kill_process_group(group, Signal::KILL)),
-            None => drop(kill_process(process, Signal::KILL)),
+/// What a walk over a tree has seen.
+#[derive(Debug, Default)]
+pub struct Census {
+    processes: u32,
+    has_strays: bool,
+}
+
+impl Census {
+    pub fn add(&mut self, processes: &[Pid], first: Pid) {
+        self.processes += u32::try_from(processes.len()).unwrap_or_default();
+        let mut groups = processes.iter().copied().filter_map(group_of);
+        self.has_strays = self.has_strays || groups.any(|group| group != first);
+    }
+
+    /// How many processes a kill must allow time for.
+    pub const fn crowd(&self) -> u32 {
+        if self.has_strays { self.processes } else { 0 }
+    }
+}
+
+pub fn own_children() -> Vec<Pid> {
+    Descendants::of_self().next().unwrap_or_default()
+}
+
+/// Sends SIGKILL to the caller's children that `roots` lists, and to all below them.
+///
+/// A process that exits before it is walked leaves its children to the caller, which must be a
+/// subreaper. So the list is read again until nobody in it is new.
+pub fn kill_trees(roots: impl Fn() -> Vec<Pid>) {
+    let (mut killed, mut groups) = (BTreeSet::new(), BTreeSet::new());
+    for _ in 0..MOST_WALKS {
+        let mut new = roots();
+        new.retain(|root| !killed.contains(&root.as_raw_nonzero()));
+        if new.is_empty() {
+            return;
+        }
+        for process in new.clone().into_iter().chain(Descendants::of(new).flatten()) {
+            killed.insert(process.as_raw_nonzero());
+            // A signal to a group also reaches a child that is being forked, so no storm outruns it.
+            match group_of(process).filter(|group| groups.insert(group.as_raw_nonzero())) {
+                Some(group) => drop(kill_process_group(group, Signal::KILL)),
+                None => drop(kill_process(process, Signal::KILL)),
+            }
         }
     }
 }
@@ -31,18 +68,47 @@ pub fn terminate_group(group: Pid) {
 }
 
 /// Asks the caller's descendants to stop, but for those in `asked`, a group that has been.
-/// It gives up as soon as it is not `in_time`.
-pub fn terminate_strays(asked: Pid, in_time: impl Fn() -> bool) {
-    let roots = Descendants::of_self().next().unwrap_or_default();
-    let branches = roots.into_iter().flat_map(|root| {
+/// It gives up as soon as it is not `in_time`, given what it has seen.
+pub fn terminate_strays(asked: Pid, mut in_time: impl FnMut(&Census) -> bool) {
+    let (roots, mut census) = (own_children(), Census::default());
+    census.add(&roots, asked);
+    for root in roots {
         // A branch is read whole first, because a process that exits hides its children.
-        let below = Descendants::of(vec![root]).take_while(|_| in_time()).flatten();
-        iter::once(root).chain(below).collect::<Vec<_>>()
-    });
-    for process in branches.take_while(|_| in_time()) {
-        if group_of(process) != Some(asked) {
-            let _ = kill_process(process, Signal::TERM);
-            let _ = kill_process(process, Signal::CONT);
+        let mut branch = vec![root];
+        for children in Descendants::of(vec![root]) {
+            census.add(&children, asked);
+            branch.extend(children);
+            if !in_time(&census) {
+                return;
+            }
         }
+        let timely = branch.into_iter().take_while(|_| in_time(&census));
+        for stray in timely.filter(|&process| group_of(process) != Some(asked)) {
+            let _ = kill_process(stray, Signal::TERM);
+            let _ = kill_process(stray, Signal::CONT);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command};
+
+    use super::*;
+
+    #[test]
+    fn one_sweep_kills_the_orphans_that_arrive_while_it_runs() {
+        let spawn = |_| Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
+        let children: Vec<Child> = (0..20).map(spawn).collect();
+        let handles: Vec<_> =
+            children.iter().map(|it| testkit::Pid::open(it.id()).unwrap()).collect();
+        let arrived = Cell::new(0);
+        kill_trees(|| {
+            arrived.set(arrived.get() + 1);
+            children.iter().take(arrived.get()).map(Pid::from_child).collect()
+        });
+        testkit::wait_until("all are dead", || !handles.iter().any(testkit::Pid::is_alive));
     }
 }

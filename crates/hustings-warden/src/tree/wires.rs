@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process_group};
 
 use super::SLICE;
-use super::sweep::group_of;
+use super::sweep::{Census, group_of};
 use crate::wait::{AT_ONCE, NEVER, now};
 
 /// Each takes two descriptors, of the usual 1,024.
@@ -30,8 +30,11 @@ pub struct Wires {
     search_at: Instant,
     spent: Duration,
     pause: Duration,
-    /// Processes outside the first group: as known when the search under way began, and as it finds.
-    strays: [u32; 2],
+    /// [`Self::crowd`] by earlier searches, and what this one has seen.
+    crowd: u32,
+    census: Census,
+    /// The tree is stopping. Processes that exit hide others from a search, so no count is lowered.
+    stopping: bool,
 }
 
 impl Wires {
@@ -43,7 +46,9 @@ impl Wires {
             search_at: NEVER,
             spent: Duration::ZERO,
             pause: FIRST_PAUSE,
-            strays: [0; 2],
+            crowd: 0,
+            census: Census::default(),
+            stopping: false,
         })
     }
 
@@ -54,12 +59,17 @@ impl Wires {
 
     /// Searches the whole tree afresh, now.
     pub fn recount(&mut self) {
+        self.raise_crowd(self.crowd());
         (self.search, self.search_at) = (None, AT_ONCE);
     }
 
-    /// About how many processes one signal to the first group does not reach.
-    pub fn strays(&self) -> u32 {
-        self.strays[0].max(self.strays[1])
+    /// The latest [`Census::crowd`].
+    pub fn crowd(&self) -> u32 {
+        self.crowd.max(self.census.crowd())
+    }
+
+    pub fn raise_crowd(&mut self, crowd: u32) {
+        (self.crowd, self.stopping) = (self.crowd.max(crowd), true);
     }
 
     pub const fn search_at(&self) -> Instant {
@@ -74,10 +84,11 @@ impl Wires {
         let mut search = self.search.take().unwrap_or_else(|| {
             let lives = |group| test_kill_process_group(group) != Err(Errno::SRCH);
             self.groups.retain(|&group, _| Pid::from_raw(group).is_some_and(lives));
-            (self.spent, self.strays) = (Duration::ZERO, [self.strays(), 0]);
+            (self.spent, self.census) = (Duration::ZERO, Census::default());
             Descendants::of_self()
         });
         while let Some(children) = search.next() {
+            self.census.add(&children, self.first);
             children.into_iter().filter_map(group_of).for_each(|group| self.add(group));
             if now() >= began + SLICE {
                 self.spent += SLICE;
@@ -86,14 +97,13 @@ impl Wires {
                 return;
             }
         }
-        self.strays[0] = 0;
+        self.crowd = if self.stopping { self.crowd() } else { self.census.crowd() };
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         let settled = self.pause == LONGEST_PAUSE;
         self.search_at = now() + self.pause.max(self.spent * if settled { SHARE } else { 10 });
     }
 
     fn add(&mut self, group: Pid) {
-        self.strays[1] += u32::from(group != self.first);
         if self.groups.len() < MOST_WIRES
             && let Entry::Vacant(entry) = self.groups.entry(group.as_raw_pid())
             && let Ok(wire) = Tripwire::new(group)

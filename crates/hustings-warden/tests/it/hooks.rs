@@ -23,7 +23,8 @@ fn demote_precedes_ready_and_the_hooks_enclose_the_job() {
     let plan = plan(&folder, NOTE, &format!("{NOTE}; ! kill -0 $(cat pid) 2> /dev/null"));
     folder.write("pid", "");
     let mut rig = Rig::spawn(plan.clone());
-    assert!(rig.expect_ready() >= plan.hooks.demote_timeout);
+    // A job that is slow to die holds demote up for a second.
+    assert!(rig.expect_ready() > plan.hooks.demote_timeout + Duration::from_secs(1));
     assert_eq!(folder.read("log"), "1 0 startup\n");
     rig.start(deadline(LONG, LONG));
     rig.expect(&Report::Up { term: TERM });

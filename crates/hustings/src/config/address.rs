@@ -52,6 +52,12 @@ impl Host {
         }
     }
 
+    /// Whether it is known, with no look-up, to be this host's loopback.
+    #[must_use]
+    pub fn is_loopback(&self) -> bool {
+        self.ip().is_some_and(|ip| ip.is_loopback())
+    }
+
     fn parse(text: &str) -> Result<Self, AddressError> {
         if let Ok(ip) = text.parse::<IpAddr>() {
             return Ok(Self::Ip(ip.to_canonical()));
@@ -91,6 +97,15 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// Reads the address of an API, which may begin with `http://` and leave out port 8080.
+    ///
+    /// # Errors
+    /// If the text is no such address.
+    pub fn parse_api(text: &str) -> Result<Self, AddressError> {
+        let text = text.trim().to_ascii_lowercase();
+        Self::parse(text.trim_start_matches("http://").trim_end_matches('/'), Some(API_PORT))
+    }
+
     /// Reads `HOST:PORT`, or `HOST` alone if there is a `default_port`.
     ///
     /// ```

@@ -131,7 +131,7 @@ pub(crate) fn check_kubernetes_name(what: &str, name: &str) -> Result<()> {
 }
 
 impl Etcd {
-    /// As with `etcdctl`, an endpoint with no scheme uses TLS if any certificate is set.
+    /// An endpoint with no scheme uses TLS if a certificate is set, or a password would be sent.
     pub(crate) fn urls(&self) -> Result<Vec<ServerUrl>> {
         let certified = self.ca_file.is_some() || self.cert_file.is_some();
         if !(1..=MAX_ENDPOINTS).contains(&self.endpoints.len()) {
@@ -143,7 +143,7 @@ impl Etcd {
         let parse = |text: &String| {
             let scheme = if text.contains("://") {
                 ""
-            } else if certified {
+            } else if certified || self.user.is_some() {
                 "https://"
             } else {
                 "http://"
@@ -255,5 +255,21 @@ impl Config {
         }
         let alone = Self { members: vec![Member::at(MemberId(1), Vec::new())], ..self.clone() };
         Ok(alone.settings(MemberId(1)).check()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_goes_without_tls_only_if_the_endpoint_says_so() {
+        let uses_tls = |endpoint: &str, user: Option<&str>| {
+            let (endpoints, user) = (vec![endpoint.into()], user.map(Into::into));
+            Etcd { endpoints, user, ..Etcd::default() }.urls().unwrap()[0].tls
+        };
+        assert!(uses_tls("db1.example", Some("billing")));
+        assert!(!uses_tls("http://db1.example", Some("billing")));
+        assert!(!uses_tls("db1.example", None));
     }
 }

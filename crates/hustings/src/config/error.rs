@@ -4,10 +4,8 @@ use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use hustings_core::SECRET_WORDS;
 
-/// A line with one of these words may hold a secret after it.
-const SECRET_WORDS: [&str; 8] =
-    ["pass", "secret", "token", "key", "community", "credential", "auth", "options"];
 /// This many hexadecimal digits in a row are taken for part of a key.
 const KEY_PART: usize = 24;
 
@@ -69,7 +67,7 @@ fn conceal(line: &str) -> String {
         let value = rest.trim_start_matches(|c: char| c.is_whitespace() || "=:,".contains(c));
         (!is_file && value != rest).then(|| line.len() - value.len()..line.len())
     };
-    let words = SECRET_WORDS.iter().flat_map(|word| lower.match_indices(word));
+    let words = SECRET_WORDS.iter().chain(&["options"]).flat_map(|word| lower.match_indices(word));
     let value = words.filter_map(value_after).min_by_key(|value| value.start);
     let login = line.rfind('@').map(|end| {
         let scheme = line[..end].find("://").map(|at| at + 3);

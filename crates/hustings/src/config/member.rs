@@ -1,6 +1,6 @@
 //! One entry in the list of members.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use hustings_core::{MemberId, Role};
 
@@ -34,16 +34,14 @@ impl Member {
         Ok(Self::at(MemberId(id), vec![address.parse()?]))
     }
 
-    /// A member that votes and leads, with priority 0. Its API is on 127.0.0.1:8080 or, if it has
-    /// an HTTP address, where that arrives.
+    /// A member that votes and leads, with priority 0. Its API is on loopback: at port 8080, or
+    /// that of its first HTTP address.
     #[must_use]
     pub fn at(id: MemberId, addresses: Vec<Address>) -> Self {
-        let mut http = addresses.iter().filter(|address| address.is_http()).map(Address::endpoint);
-        let api = match (http.next(), http.next()) {
-            (None, _) => SocketAddr::from((Ipv4Addr::LOCALHOST, API_PORT)),
-            (Some(first), second) => (first.literal().filter(|_| second.is_none()))
-                .unwrap_or((Ipv4Addr::UNSPECIFIED, first.port).into()),
-        };
+        let http = addresses.iter().find(|address| address.is_http()).map(Address::endpoint);
+        let ip = http.and_then(|link| link.host.ip()).filter(IpAddr::is_loopback);
+        let port = http.map_or(API_PORT, |link| link.port);
+        let api = SocketAddr::new(ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), port);
         Self { id, addresses, listen: Vec::new(), api: api.into(), priority: 0, role: Role::Full }
     }
 

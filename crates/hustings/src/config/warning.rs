@@ -59,7 +59,7 @@ impl Config {
             }
         }
         let loopback =
-            |member: &&Member| member.addresses.iter().all(|a| is_loopback(a.endpoint()));
+            |member: &&Member| member.addresses.iter().all(|a| a.endpoint().host.is_loopback());
         if let Some(member) = self.members.iter().find(loopback)
             && self.members.iter().any(|other| other.id != member.id && !share_host(member, other))
         {
@@ -77,14 +77,10 @@ impl Config {
     }
 }
 
-fn is_loopback(endpoint: &super::Endpoint) -> bool {
-    endpoint.host.ip().is_some_and(|ip| ip.is_loopback())
-}
-
 fn share_host(one: &Member, other: &Member) -> bool {
     one.addresses.iter().map(super::Address::endpoint).any(|a| {
         let mut others = other.addresses.iter().map(super::Address::endpoint);
-        others.any(|b| a.host == b.host || (is_loopback(a) && is_loopback(b)))
+        others.any(|b| a.host == b.host || (a.host.is_loopback() && b.host.is_loopback()))
     })
 }
 

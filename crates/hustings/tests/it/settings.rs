@@ -39,7 +39,7 @@ fn every_key_is_read_and_paths_start_from_the_files_folder() {
     let [one, two] = &config.members[..] else { panic!("two members") };
     assert_eq!((one.priority, one.addresses.len(), one.listen.len()), (-10, 2, 1));
     assert_eq!(one.api_for_others().to_string(), "db1.example:9000");
-    assert_eq!((two.role, two.api.to_string().as_str()), (Role::Witness, "0.0.0.0:8080"));
+    assert_eq!((two.role, two.api.to_string().as_str()), (Role::Witness, "127.0.0.1:8080"));
 
     let health = config.health.unwrap();
     assert!(

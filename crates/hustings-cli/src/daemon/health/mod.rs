@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use hustings::HealthCheck;
 use hustings_core::{Health, HostEvent};
+use probe::Outcome;
 pub use probe::check_program;
 use tokio::time::{MissedTickBehavior, interval};
 
@@ -53,7 +54,7 @@ pub async fn watch(member: Arc<Member>) {
 async fn repeat(member: &Member, check: Option<&HealthCheck>, verdict: &mut Verdict) {
     let Some(check) = check else {
         if verdict.note(true, 1, 1) {
-            announce(member, &Ok("there is no check".to_owned()));
+            announce(member, Outcome::new(true, "there is no check".to_owned()));
         }
         return std::future::pending().await;
     };
@@ -62,15 +63,15 @@ async fn repeat(member: &Member, check: Option<&HealthCheck>, verdict: &mut Verd
     loop {
         ticks.tick().await;
         let result = probe::run(check, member.elector.id()).await;
-        if verdict.note(result.is_ok(), check.rise, check.fall) {
-            announce(member, &result);
+        if verdict.note(result.passed, check.rise, check.fall) {
+            announce(member, result);
         }
     }
 }
 
-fn announce(member: &Member, result: &probe::Outcome) {
-    let (passing, Ok(detail) | Err(detail)) = (result.is_ok(), result.clone());
-    member.tally().sickness = result.clone().err();
+fn announce(member: &Member, Outcome { passed: passing, detail, output }: Outcome) {
+    member.tally().sickness = (!passing).then(|| detail.clone());
+    member.tally().check_output = output;
     member.elector.emit(HostEvent::HealthChanged { passing, detail });
     member.elector.set_health(if passing { Health::Passing } else { Health::Failing });
 }

@@ -18,8 +18,19 @@ const WHAT: &str = "the health check";
 /// How much of a command's output is kept, to say why it failed.
 const EXCERPT: usize = 200;
 
-/// What a check found, whether it passed or failed.
-pub type Outcome = Result<String, String>;
+/// What a check found.
+pub struct Outcome {
+    pub passed: bool,
+    pub detail: String,
+    /// The start of what a command printed. It may hold a secret, so only the log gets it.
+    pub output: String,
+}
+
+impl Outcome {
+    pub const fn new(passed: bool, detail: String) -> Self {
+        Self { passed, detail, output: String::new() }
+    }
+}
 
 /// Refuses a check that could never run.
 pub fn check_program(config: &Config) -> anyhow::Result<()> {
@@ -30,25 +41,28 @@ pub fn check_program(config: &Config) -> anyhow::Result<()> {
 }
 
 pub async fn run(check: &HealthCheck, id: MemberId) -> Outcome {
+    let failed = |detail| Outcome::new(false, detail);
     let outcome = tokio::time::timeout(check.timeout, async {
         match &check.probe {
-            Probe::Command(argv) => command(argv, id).await.map_err(|error| error.to_string())?,
+            Probe::Command(argv) => {
+                command(argv, id).await.unwrap_or_else(|error| failed(error.to_string()))
+            }
             Probe::Http { endpoint, target } => {
                 match Client::new(endpoint.to_string(), check.timeout).probe(target).await {
-                    Ok(status) if status.is_success() || status.is_redirection() => {
-                        Ok(format!("{endpoint} answered {status}"))
+                    Ok(status) => {
+                        let passed = status.is_success() || status.is_redirection();
+                        Outcome::new(passed, format!("{endpoint} answered {status}"))
                     }
-                    Ok(status) => Err(format!("{endpoint} answered {status}")),
-                    Err(error) => Err(format!("{endpoint}: {error}")),
+                    Err(error) => failed(format!("{endpoint}: {error}")),
                 }
             }
             Probe::Tcp(endpoint) => match TcpStream::connect(endpoint.to_string()).await {
-                Ok(_) => Ok(format!("{endpoint} takes connections")),
-                Err(error) => Err(format!("{endpoint}: {error}")),
+                Ok(_) => Outcome::new(true, format!("{endpoint} takes connections")),
+                Err(error) => failed(format!("{endpoint}: {error}")),
             },
         }
     });
-    outcome.await.unwrap_or_else(|_| Err(format!("no result within {:?}", check.timeout)))
+    outcome.await.unwrap_or_else(|_| failed(format!("no result within {:?}", check.timeout)))
 }
 
 /// A command in a process group of its own, all of which is killed when this is dropped.
@@ -99,9 +113,8 @@ async fn command(argv: &[String], id: MemberId) -> io::Result<Outcome> {
     let _ = File::from(output.into_nonblocking_fd()?)
         .take(room(&excerpt) as u64)
         .read_to_end(&mut excerpt);
-    let mut words = format!("{status} {}", String::from_utf8_lossy(&excerpt));
-    words = words.split_whitespace().collect::<Vec<_>>().join(" ");
-    Ok(if status.success() { Ok(status.to_string()) } else { Err(words) })
+    let output = String::from_utf8_lossy(&excerpt).split_whitespace().collect::<Vec<_>>().join(" ");
+    Ok(Outcome { passed: status.success(), detail: status.to_string(), output })
 }
 
 fn room(excerpt: &[u8]) -> usize {

@@ -39,6 +39,15 @@ fn a_sick_leader_hands_over_even_with_no_preemption_and_the_lead_stays_moved() {
 }
 
 #[test]
+fn what_a_failing_check_prints_reaches_the_log_and_not_the_api() {
+    let mut cluster = members(1);
+    cluster.set(&format!("health = {{ command = \"echo hunter$((1+1)); exit 3\", {QUICK} }}"));
+    cluster.start_all().wait_for_log(1, "exit status: 3 hunter2");
+    let status = cluster.status(1).to_string();
+    assert!(status.contains("exit status: 3") && !status.contains("hunter2"), "{status}");
+}
+
+#[test]
 fn when_all_are_sick_nobody_leads_until_one_recovers() {
     let cluster = checked("5s");
     (1..=3).for_each(|id| set_sick(&cluster, id, true));
@@ -111,7 +120,7 @@ fn a_check_that_hangs_is_killed_whole_and_its_output_stays_text() {
 
     cluster.set(r#"health.command = ["sh", "-c", "printf 'a\\033[2Jb\\nc'; exit 1"]"#).restart(1);
     cluster.wait_for_log(1, r"a\u{1b}[2Jb c");
-    assert_has(&cluster.cli(1, &["status"]).stdout, &[r"a\u{1b}[2Jb c"]);
+    assert_has(&cluster.cli(1, &["status"]).stdout, &["exit status: 1"]);
 }
 
 #[test]

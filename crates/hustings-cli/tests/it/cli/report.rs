@@ -80,7 +80,8 @@ fn with_no_leader_any_member_gives_each_reason_and_its_remedy() {
         ];
         assert_has(&cluster.cli(id, &["status"]).stdout, &parts);
     }
-    assert_has(&cluster.cli(2, &["status"]).stdout, &["exit status: 3", "disk gone"]);
+    assert_has(&cluster.cli(2, &["status"]).stdout, &["exit status: 3"]);
+    cluster.wait_for_log(2, "disk gone");
 }
 
 #[test]

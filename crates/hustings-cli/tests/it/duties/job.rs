@@ -214,6 +214,23 @@ fn a_job_too_large_to_kill_within_the_lease_is_ended_and_told_why() {
 }
 
 #[test]
+fn a_descendant_that_cannot_be_killed_costs_no_processor_and_holds_up_no_demote() {
+    require!(has_root(), has_tools(&["setpriv"]));
+    let may_change_user = ["--inh-caps=+setuid", "--ambient-caps=+setuid"];
+    let (mut cluster, _programs) = unprivileged(&Job::default(), &may_change_user);
+    cluster.job_command(&["sh", "-c", "trap '' TERM; setpriv --reuid=65533 sleep 600 & wait"]);
+    cluster.set("[hooks]\ndemote = 'echo $HUSTINGS_REASON >> {dir}/demote{id}'");
+    cluster.start_all().wait_until_settled(3);
+    let named = |name| cluster.pids(3, Part::All).into_iter().find(|it| it.name() == name);
+    let (stuck, shepherd) =
+        (wait_for("it runs", || named("sleep")), named("duty-shepherd").unwrap());
+    kill_at_once(&cluster.pids(3, Part::Both));
+    wait_until("the deputy demotes", || read(&cluster, "demote3").contains("warden_lost"));
+    wait_until("the shepherd sleeps", || shepherd.proc("stat").contains(") S "));
+    assert!(stuck.is_alive());
+}
+
+#[test]
 fn no_signal_to_the_node_leaves_a_descendant_behind() {
     let mut cluster = Cluster::on_loopback(BINARY, 3);
     settle(cluster.job(&unruly()).set("drain = '300ms'\npreempt = 'never'"));

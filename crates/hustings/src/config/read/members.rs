@@ -6,7 +6,6 @@ use std::net::SocketAddr;
 use hustings_core::{MAX_MEMBERS, MAX_VOTERS, MemberId, Role, SettingsError};
 
 use super::field::{Field, Result};
-use crate::config::address::API_PORT;
 use crate::config::{Address, AddressError, DEFAULT_PORT, Endpoint, Member};
 
 pub const KEYS: [&str; 6] = ["id", "address", "listen", "api", "priority", "role"];
@@ -83,9 +82,7 @@ fn listen(list: Field, member: &Member) -> Result<Vec<SocketAddr>> {
 }
 
 fn api(field: Field) -> Result<Endpoint> {
-    let text = field.text()?.to_ascii_lowercase();
-    let text = text.strip_prefix("http://").unwrap_or(&text).trim_end_matches('/');
-    Endpoint::parse(text, Some(API_PORT)).map_err(|error| malformed(field, error))
+    Endpoint::parse_api(field.text()?).map_err(|error| malformed(field, error))
 }
 
 pub fn endpoint(field: Field, default_port: Option<u16>) -> Result<Endpoint> {
