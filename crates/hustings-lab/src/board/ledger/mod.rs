@@ -106,7 +106,10 @@ impl Ledger {
 
     /// The lab has done something to a member or, with none named, to the network.
     pub fn strike(&mut self, member: Option<MemberId>, at: Ms, fault: &'static str) {
-        let open = |it: &&mut Tenure| !it.closed && it.over_by.is_none() && it.start <= at;
+        // A report that the member does not lead may overtake the event that says why.
+        let open = |it: &&mut Tenure| {
+            !it.closed && it.start <= at && it.over_by.is_none_or(|over| at <= over + it.error)
+        };
         for tenure in self.tenures.iter_mut().filter(open) {
             if member == Some(tenure.member) || (member.is_none() && tenure.fault.is_none()) {
                 tenure.fault = Some((at, fault));

@@ -77,6 +77,15 @@ fn an_overlap_between_two_reports_is_not_missed() {
 }
 
 #[test]
+fn a_failover_is_timed_from_a_crash_that_is_told_after_its_effect() {
+    let mut told = Told::default();
+    let (crash, report) = (told.stamp(1, 1000.0), told.stamp(1, 1004.0));
+    told.starts(1, 0.0).leads(1, 900.0).ledger.follows(report);
+    told.ledger.event(crash, Term(1), &Event::Host(HostEvent::Crashed));
+    assert_eq!(told.starts(2, 2000.0).failover(), (1000.0, "the crash"));
+}
+
+#[test]
 fn a_late_stream_raises_no_alarm() {
     let mut told = Told::default();
     assert_eq!(
