@@ -32,7 +32,7 @@ pub fn with_lease(binary: &Path, lease_ms: u64) -> Contestant {
 
 pub fn unprivileged(binary: &Path, lease_ms: u64) -> Contestant {
     let name = format!("hustings, lease {lease_ms} ms, no real-time priority");
-    leased(&name, binary, lease_ms, deny_privileges)
+    leased(&name, binary, lease_ms, |cluster| _ = cluster.deny_privileges())
 }
 
 fn leased(name: &str, binary: &Path, lease_ms: u64, configure: fn(&mut Cluster)) -> Contestant {
@@ -42,14 +42,6 @@ fn leased(name: &str, binary: &Path, lease_ms: u64, configure: fn(&mut Cluster))
     Contestant {
         period: Duration::from_millis(lease_ms) / 10,
         ..custom(name, binary, 3, configure)
-    }
-}
-
-/// Leaves the members no right to real-time priority or locked memory.
-pub fn deny_privileges(cluster: &mut Cluster) {
-    for id in cluster.ids() {
-        cluster
-            .wrap(id, &["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice,-ipc_lock"]);
     }
 }
 

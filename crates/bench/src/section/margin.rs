@@ -116,7 +116,7 @@ fn cut_off(options: &Options, real_time: bool, lease: Duration, end: Duration) -
         cluster.set(&format!("lease = '{}ms'", lease.as_millis()));
         cluster.job(&Job::default().ignores_term().ticks_every(Duration::from_millis(1)));
         if !real_time {
-            hustings::deny_privileges(cluster);
+            cluster.deny_privileges();
         }
     };
     let rig = hustings::custom("", &options.binary, 3, configure).start();

@@ -102,6 +102,17 @@ impl Cluster {
         self
     }
 
+    /// Leaves the members no right to real-time priority or locked memory. It needs root.
+    pub fn deny_privileges(&mut self) -> &mut Self {
+        for id in self.ids() {
+            self.wrap(
+                id,
+                &["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice,-ipc_lock"],
+            );
+        }
+        self
+    }
+
     /// A new key, as `hustings keygen` writes it.
     #[must_use]
     pub fn new_key(&self) -> String {

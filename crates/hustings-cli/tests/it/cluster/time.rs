@@ -166,7 +166,7 @@ fn what_keeps_the_deadline_is_locked_in_memory_and_prompt_and_the_job_is_neither
 fn without_real_time_priority_a_short_lease_is_refused() {
     require!(has_hosts() && has_tools(&["setpriv"]));
     let mut cluster = Cluster::on_hosts(BINARY, 1);
-    cluster.wrap(1, &["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice"]);
+    cluster.deny_privileges();
     cluster.set("lease = '249ms'").start(1);
     assert_eq!(cluster.wait_for_exit(1).code(), Some(2));
     cluster.wait_for_log(1, "needs real-time priority");

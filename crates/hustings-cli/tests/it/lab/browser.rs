@@ -62,8 +62,14 @@ impl Browser {
         answer
     }
 
+    /// Chromium drops its requests when the machine's interfaces change, as in the Compose test.
     pub fn visit(&self, url: &str) {
-        self.post("url", &json!({ "url": url }));
+        testkit::wait_until("the page loads", || {
+            self.post("url", &json!({ "url": url }));
+            let (network, scripts) = self.log();
+            assert!(scripts.is_empty(), "{scripts:?}");
+            !network.iter().any(|line| line.contains("ERR_NETWORK_CHANGED"))
+        });
     }
 
     /// Runs a function's body in the page. A promise is waited for.
@@ -117,9 +123,18 @@ impl Browser {
 
     /// What the console has complained of since the last call: exceptions, and breaches of the CSP.
     pub fn errors(&self) -> Vec<String> {
+        self.log().1
+    }
+
+    /// The errors since the last call: the network's, and all others.
+    fn log(&self) -> (Vec<String>, Vec<String>) {
         let entries = self.post("se/log", &json!({ "type": "browser" }));
-        let entries = entries.as_array().unwrap().iter().filter(|it| it["source"] != "network");
-        entries.map(|entry| entry["message"].to_string()).collect()
+        let lines = |network| {
+            let entries = entries.as_array().unwrap().iter();
+            let wanted = entries.filter(|it| (it["source"] == "network") == network);
+            wanted.map(|entry| entry["message"].to_string()).collect()
+        };
+        (lines(true), lines(false))
     }
 
     pub fn download(&self, extension: &str) -> PathBuf {
