@@ -132,10 +132,11 @@ fn wait_for_close(socket: BorrowedFd<'_>) {
     while matches!(recv(socket, &mut [0], RecvFlags::empty()), Ok((1, _)) | Err(Errno::INTR)) {}
 }
 
-/// Runs the hook once the job is gone, or stuck.
+/// Runs the hook once other hooks are gone, and the job is gone or stuck.
 fn demote(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> io::Result<()> {
     let mut sleeper = Sleeper::new()?;
-    let stuck_at = || slate.deadline().kill_at + STUCK_AFTER;
+    let stuck_at =
+        || if slate.job_alive() { slate.deadline().kill_at + STUCK_AFTER } else { NEVER };
     while recv(absence, &mut [0], RecvFlags::DONTWAIT) != Ok((0, 0)) && now() < stuck_at() {
         let mut interest = Interest::new();
         interest.readable(absence);

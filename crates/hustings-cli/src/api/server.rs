@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures_util::FutureExt;
 use hustings::{Address, Endpoint};
-use hustings_core::HostEvent;
+use hustings_core::{HostEvent, MemberId};
 use hyper::service::service_fn;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -39,7 +39,8 @@ impl Doors {
             found.ok().flatten().with_context(|| format!("the `api` {endpoint} has no address"))?;
         let links = addresses.iter().filter(|address| address.is_http()).map(Address::endpoint);
         let links = links.map(|link| SocketAddr::new(own_or_any(link), link.port)).collect();
-        let by_default = *endpoint == crate::target::default_api();
+        let by_default =
+            *endpoint == hustings::Member::at(MemberId::default(), addresses.to_vec()).api;
         Ok(Self { api, name: endpoint.host.to_string(), by_default, links })
     }
 

@@ -111,11 +111,8 @@ pub fn run(Args { file, site, probe }: Args) -> anyhow::Result<ExitCode> {
     }
     crate::block_on(async {
         let (listener, interrupted) = (site.listen()?, interruption()?);
-        let hidden = |member: &&hustings::Member| {
-            member.api.host.is_loopback()
-                && config.members.iter().any(|it| it.id != member.id && it.api == member.api)
-        };
-        if config.members.iter().any(|member| hidden(&member)) {
+        let apart = crate::target::hosts(&config).len() > 1;
+        if apart && config.members.iter().any(|member| member.api.host.is_loopback()) {
             warn(
                 "members whose `api` is on loopback cannot be seen from another host; give each an `api` that this host reaches, such as \"0.0.0.0:8080\"",
             );

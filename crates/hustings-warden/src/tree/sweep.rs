@@ -38,27 +38,38 @@ pub fn own_children() -> Vec<Pid> {
     Descendants::of_self().next().unwrap_or_default()
 }
 
-/// Sends SIGKILL to the caller's children that `roots` lists, and to all below them.
+/// Gives `walk` the caller's children that `roots` lists. It returns the processes that it has dealt
+/// with, or nothing to give up.
 ///
 /// A process that exits before it is walked leaves its children to the caller, which must be a
 /// subreaper. So the list is read again until nobody in it is new.
-pub fn kill_trees(roots: impl Fn() -> Vec<Pid>) {
-    let (mut killed, mut groups) = (BTreeSet::new(), BTreeSet::new());
+fn walk_all(roots: impl Fn() -> Vec<Pid>, mut walk: impl FnMut(Vec<Pid>) -> Option<Vec<Pid>>) {
+    let mut done = BTreeSet::new();
     for _ in 0..MOST_WALKS {
         let mut new = roots();
-        new.retain(|root| !killed.contains(&root.as_raw_nonzero()));
-        if new.is_empty() {
+        new.retain(|root| !done.contains(&root.as_raw_nonzero()));
+        let Some(walked) = Some(new).filter(|new| !new.is_empty()).and_then(&mut walk) else {
             return;
-        }
-        for process in new.clone().into_iter().chain(Descendants::of(new).flatten()) {
-            killed.insert(process.as_raw_nonzero());
+        };
+        done.extend(walked.into_iter().map(Pid::as_raw_nonzero));
+    }
+}
+
+/// Sends SIGKILL to the caller's children that `roots` lists, and to all below them.
+pub fn kill_trees(roots: impl Fn() -> Vec<Pid>) {
+    let mut groups = BTreeSet::new();
+    walk_all(roots, |roots| {
+        let mut walked = Vec::new();
+        for process in roots.clone().into_iter().chain(Descendants::of(roots).flatten()) {
             // A signal to a group also reaches a child that is being forked, so no storm outruns it.
             match group_of(process).filter(|group| groups.insert(group.as_raw_nonzero())) {
                 Some(group) => drop(kill_process_group(group, Signal::KILL)),
                 None => drop(kill_process(process, Signal::KILL)),
             }
+            walked.push(process);
         }
-    }
+        Some(walked)
+    });
 }
 
 /// Asks a process group to stop, and wakes it if it is stopped.
@@ -70,24 +81,29 @@ pub fn terminate_group(group: Pid) {
 /// Asks the caller's descendants to stop, but for those in `asked`, a group that has been.
 /// It gives up as soon as it is not `in_time`, given what it has seen.
 pub fn terminate_strays(asked: Pid, mut in_time: impl FnMut(&Census) -> bool) {
-    let (roots, mut census) = (own_children(), Census::default());
-    census.add(&roots, asked);
-    for root in roots {
-        // A branch is read whole first, because a process that exits hides its children.
-        let mut branch = vec![root];
-        for children in Descendants::of(vec![root]) {
-            census.add(&children, asked);
-            branch.extend(children);
-            if !in_time(&census) {
-                return;
+    let mut census = Census::default();
+    walk_all(own_children, |roots| {
+        let mut walked = Vec::new();
+        census.add(&roots, asked);
+        for root in roots {
+            // A branch is read whole first, because a process that exits hides its children.
+            let mut branch = vec![root];
+            for children in Descendants::of(vec![root]) {
+                census.add(&children, asked);
+                branch.extend(children);
+                in_time(&census).then_some(())?;
+            }
+            for process in branch {
+                in_time(&census).then_some(())?;
+                if group_of(process) != Some(asked) {
+                    let _ = kill_process(process, Signal::TERM);
+                    let _ = kill_process(process, Signal::CONT);
+                }
+                walked.push(process);
             }
         }
-        let timely = branch.into_iter().take_while(|_| in_time(&census));
-        for stray in timely.filter(|&process| group_of(process) != Some(asked)) {
-            let _ = kill_process(stray, Signal::TERM);
-            let _ = kill_process(stray, Signal::CONT);
-        }
-    }
+        Some(walked)
+    });
 }
 
 #[cfg(test)]

@@ -51,10 +51,8 @@ impl Member {
         if !self.api.host.ip().is_some_and(|ip| ip.is_unspecified()) {
             return self.api.clone();
         }
-        if let Some(http) = self.addresses.iter().find(|address| address.is_http()) {
-            return http.endpoint().clone();
-        }
-        let own = self.addresses.first().map(|address| address.endpoint().host.clone());
+        let own = self.addresses.iter().min_by_key(|address| !address.is_http());
+        let own = own.map(|address| address.endpoint().host.clone());
         Endpoint { host: own.unwrap_or(Host::Ip(Ipv4Addr::LOCALHOST.into())), port: self.api.port }
     }
 }

@@ -39,6 +39,9 @@ fn every_key_is_read_and_paths_start_from_the_files_folder() {
     let [one, two] = &config.members[..] else { panic!("two members") };
     assert_eq!((one.priority, one.addresses.len(), one.listen.len()), (-10, 2, 1));
     assert_eq!(one.api_for_others().to_string(), "db1.example:9000");
+    let mut open = two.clone();
+    open.api = hustings::Endpoint::parse_api("HTTP://0.0.0.0:9000/").unwrap();
+    assert_eq!(open.api_for_others().port, 9000);
     assert_eq!((two.role, two.api.to_string().as_str()), (Role::Witness, "127.0.0.1:8080"));
 
     let health = config.health.unwrap();
