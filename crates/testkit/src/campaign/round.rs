@@ -208,6 +208,12 @@ impl<'a> Subject<'a> {
         }
         let best = self.spare();
         if self.pinned && latest.host != best {
+            // A handover to a member that is still backing off is refused.
+            self.wait("the best member may lead", |s| {
+                let status = s.cluster.status(latest.host);
+                let mut members = status["members"].as_array()?.iter();
+                members.any(|it| it["id"] == best && it["eligible"] == true).then_some(())
+            })?;
             self.note("undo the handover");
             self.hand_over(latest.host, &["--to", &best.to_string()]);
         }
