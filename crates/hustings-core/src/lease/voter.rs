@@ -88,7 +88,9 @@ impl Voter {
         ask: &Ask,
     ) -> Result<Grant, Refusal> {
         // R4. The sender's lease has never lapsed, so nobody has won since, whatever was promised.
-        let free = self.holder(context.now).is_none_or(|holder| {
+        // So one from before a term that was won is a straggler, and a grant would block the leader.
+        let timely = ask.ticket.term >= context.won;
+        let free = self.holder(context.now).map_or(timely, |holder| {
             holder == ask.ticket
                 || (context.bug(Bug::RenewOverrides) && ask.ticket.term > holder.term)
         });

@@ -26,6 +26,8 @@ pub(super) struct Campaign {
     leaderless_since: Option<Instant>,
     /// Until a leader is known: how long higher members that are still starting are waited for.
     starters_until: Option<Instant>,
+    /// It started with no state, so the cluster may be new.
+    began_blank: bool,
     retry_at: Instant,
     defeats: u32,
 }
@@ -38,6 +40,7 @@ impl Campaign {
             vacant_since: None,
             leaderless_since: None,
             starters_until: Some(quiet_until + context.lease() * 2),
+            began_blank: false,
             retry_at: context.now,
             defeats: 0,
         }
@@ -121,6 +124,7 @@ impl Node {
             self.campaign.leaderless_since.get_or_insert(self.context.now);
         }
         if self.phase() != Phase::Voting {
+            self.campaign.began_blank |= self.is_blank();
             // A new cluster may wait any time for its last voter, and all then join together.
             let patience = self.context.now + self.context.lease() * 2;
             self.campaign.starters_until =
@@ -169,7 +173,7 @@ impl Node {
                     .is_some_and(|it| matches!(it.reason, Some(Reason::Starting | Reason::Blank)))
         };
         // R9: a voter that is still blank when the first leader is lost could never join.
-        let forming = self.context.won == Term(0);
+        let forming = self.campaign.began_blank && self.context.won == Term(0);
         let joining = |peer: &Peer| {
             forming
                 && self.voters.contains(peer.id())
