@@ -208,14 +208,12 @@ impl<'a> Subject<'a> {
         }
         let best = self.spare();
         if self.pinned && latest.host != best {
-            // A handover to a member that is still backing off is refused.
-            self.wait("the best member may lead", |s| {
-                let status = s.cluster.status(latest.host);
-                let mut members = status["members"].as_array()?.iter();
-                members.any(|it| it["id"] == best && it["eligible"] == true).then_some(())
-            })?;
             self.note("undo the handover");
-            self.hand_over(latest.host, &["--to", &best.to_string()]);
+            // It is refused while the member backs off, or the leader has yet to hear it.
+            let order = ["handover", "--to", &best.to_string()];
+            self.wait("P4: the best member is handed the lead", |s| {
+                s.cluster.cli(latest.host, &order).succeeded().then_some(())
+            })?;
         }
         self.pinned = false;
         self.wait("P4: the best member leads", |s| s.cluster.is_settled(best).then_some(()))
@@ -224,6 +222,8 @@ impl<'a> Subject<'a> {
     /// A follower that comes back from a cut must not unseat a leader that has its majority.
     fn check_stays(&mut self, job: &Run) -> Result<(), String> {
         let follower = if job.host == self.spare() { 1 } else { self.spare() };
+        // A voter that has just been mended may be bound to an old request for a lease.
+        sleep(self.lease);
         self.note(&format!("isolate {follower} and let it return"));
         self.cluster.lan().isolate(follower);
         sleep(2 * self.lease);
