@@ -1,5 +1,6 @@
 //! The faults, and how each is done to a cluster.
 
+use std::process::Command;
 use std::time::Duration;
 
 use super::round::{Subject, VETERAN};
@@ -114,7 +115,7 @@ impl Subject<'_> {
             Fault::FullDisk => self.cluster.fill_disk(id, true),
             Fault::StallFsync => self.cluster.stall_fsync(id, true),
             Fault::Reload => self.cluster.reload(id),
-            Fault::Handover => self.hand_over(id, &[]),
+            Fault::Handover => self.hand_over(id),
             Fault::ChangeVoters => self.change_voters(),
             _ => self.disturb_network(fault, id),
         }
@@ -158,13 +159,19 @@ impl Subject<'_> {
         self.mend_member(id);
     }
 
-    pub(super) fn hand_over(&mut self, id: u32, arguments: &[&str]) {
-        let mut command = self.cluster.command(id);
-        command.arg("handover").args(arguments);
+    fn hand_over(&mut self, id: u32) {
+        let command = self.handover(id);
         self.damage
             .commands
             .push(Process::spawn(&command, &self.cluster.dir().join("commands.log")));
         self.pinned = true;
+    }
+
+    /// With an arbiter, the file does not say where the member's API is.
+    pub(super) fn handover(&self, id: u32) -> Command {
+        let mut command = self.cluster.command(id);
+        command.args(["handover", "--api", &self.cluster.api(id).to_string()]);
+        command
     }
 
     /// Turns the spare member from a contender into a voter or back. Members that cannot reload

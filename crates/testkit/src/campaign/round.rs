@@ -210,9 +210,9 @@ impl<'a> Subject<'a> {
         if self.pinned && latest.host != best {
             self.note("undo the handover");
             // It is refused while the member backs off, or the leader has yet to hear it.
-            let order = ["handover", "--to", &best.to_string()];
             self.wait("P4: the best member is handed the lead", |s| {
-                s.cluster.cli(latest.host, &order).succeeded().then_some(())
+                let mut order = s.handover(latest.host);
+                crate::run(order.args(["--to", &best.to_string()]), "").succeeded().then_some(())
             })?;
         }
         self.pinned = false;
