@@ -21,5 +21,5 @@ case " $* " in
     ;;
   *) cargo build --locked --release ;;
 esac
-cargo build --locked --release --package bench
-as_root env PATH="$PATH" target/release/bench "${binary[@]}" "$@"
+cargo build --locked --profile harness --package bench
+as_root env PATH="$PATH" target/harness/bench "${binary[@]}" "$@"

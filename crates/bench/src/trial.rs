@@ -42,6 +42,16 @@ pub fn wait_until_ready(rig: &dyn Rig) -> Run {
     ready_within(rig, PATIENCE).must("get a contestant ready")
 }
 
+/// The same, with a new cluster if this one does not get ready. Gives whether it did.
+pub fn ready_or_afresh(contestant: &Contestant, rig: &mut Box<dyn Rig>) -> (Run, bool) {
+    if let Some(job) = ready_within(rig.as_ref(), GIVE_UP) {
+        return (job, true);
+    }
+    eprintln!("  {}: it did not get ready, and is started afresh", contestant.name);
+    *rig = contestant.start();
+    (wait_until_ready(rig.as_ref()), false)
+}
+
 fn ready_within(rig: &dyn Rig, limit: Duration) -> Option<Run> {
     let asked = now();
     poll(limit, || {
@@ -56,13 +66,9 @@ fn trial(series: &Series, rig: &mut Box<dyn Rig>, period: Duration, sample: &mut
     let Series { contestant, fault, .. } = *series;
     let mut random = fastrand::Rng::with_seed(now().subsec_nanos().into());
     let (job, victims) = loop {
-        let job = ready_within(rig.as_ref(), GIVE_UP).unwrap_or_else(|| {
-            // How well a peer recovers is not what is measured, but ours must.
-            eprintln!("  {}; {fault}: it did not recover, and is started afresh", contestant.name);
-            sample.failures += usize::from(contestant.is_ours());
-            *rig = contestant.start();
-            wait_until_ready(rig.as_ref())
-        });
+        let (job, recovered) = ready_or_afresh(contestant, rig);
+        // How well a peer recovers is not what is measured, but ours must.
+        sample.failures += usize::from(contestant.is_ours() && !recovered);
         rig.prepare(job.host);
         let victims =
             if fault == Fault::Stop { rig.stoppable(job.host) } else { rig.elector(job.host) };

@@ -51,7 +51,8 @@ impl Keepalived {
             self.lan().ipv4(200),
         );
         fs::write(file("conf"), settings).must("write keepalived's settings");
-        let leads = |line: &str| line.starts_with("INSTANCE").then(|| line.contains(" MASTER "));
+        // A master that hears a rival says MASTER_RX_LOWER_PRI, and still leads.
+        let leads = |line: &str| line.starts_with("INSTANCE").then(|| line.contains(" MASTER"));
         let job = Notified::start(id, &fifo, self.recording(), leads);
         let mut command = self.lan().host(id).command("keepalived");
         command.args(["--dont-fork", "--log-console", "--no-syslog", "--vrrp"]);

@@ -11,7 +11,7 @@ use crate::report::Goal::AtMost;
 use crate::report::Report;
 use crate::rig::{self, hustings};
 use crate::sample::real;
-use crate::trial::wait_until_ready;
+use crate::trial::ready_or_afresh;
 
 const MORE_LEASES_MS: [u64; 3] = [100, 35, 25];
 const UNPRIVILEGED_LEASES_MS: [u64; 2] = [1000, 250];
@@ -29,9 +29,12 @@ pub fn run(options: &Options) -> Report {
             contestant.is_ours().then_some(std::cmp::Reverse(contestant.period)),
         )
     });
-    let rigs: Vec<_> = everyone.iter().map(rig::Contestant::start).collect();
-    for rig in &rigs {
-        wait_until_ready(rig.as_ref());
+    let mut rigs: Vec<_> = everyone.iter().map(rig::Contestant::start).collect();
+    // One's start may upset another, so they are looked at once all are up, and then again.
+    for _ in 0..2 {
+        for (contestant, rig) in everyone.iter().zip(&mut rigs) {
+            ready_or_afresh(contestant, rig);
+        }
     }
 
     let start = now();
