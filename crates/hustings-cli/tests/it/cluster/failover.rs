@@ -102,8 +102,6 @@ fn either_of_two_networks_keeps_the_leader() {
 fn the_largest_cluster_elects_at_the_smallest_mtu_with_fragments_dropped() {
     require!(has_hosts());
     let mut cluster = Cluster::on_hosts(BINARY, 100);
-    // So many with real-time priority would starve the members of other tests.
-    cluster.deny_privileges();
     cluster.link(Link::Ipv6).set("algorithm = 'ring'\nlease = '8s'\npreempt = '1s'");
     drop_all(&cluster, "ip6 nexthdr ipv6-frag");
     cluster.lan().pin_neighbours();
