@@ -3,6 +3,7 @@
 mod descendants;
 mod fork;
 mod inherit;
+mod membership;
 mod primed;
 mod signals;
 mod tripwire;
@@ -10,6 +11,7 @@ mod tripwire;
 pub use descendants::{Descendants, check_procfs};
 pub use fork::{fork, set_title};
 pub use inherit::{detach, inherited};
+pub use membership::{group, session};
 pub use primed::{Gate, Program};
 pub use signals::{ChildSignals, block_signals};
 pub use tripwire::Tripwire;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use std::{env, io};
 
 use hustings_core::Instant;
-use hustings_sys::process::{Descendants, detach, socket_pair};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
+use hustings_sys::process::{Descendants, detach, session, socket_pair};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 
 use crate::Plan;
 use crate::channel::{Channel, LONGEST_MESSAGE, ToWarden};
@@ -72,7 +72,7 @@ impl Reaper {
         for warden in self.wardens.extract_if(.., |warden| !lives(warden)) {
             if getpid().is_init() {
                 let children = Descendants::of_self().next().unwrap_or_default().into_iter();
-                self.orphans.extend(children.filter(|&child| getsid(Some(child)) == Ok(warden)));
+                self.orphans.extend(children.filter(|&child| session(child) == Some(warden)));
             }
         }
         self.orphans.retain(lives);

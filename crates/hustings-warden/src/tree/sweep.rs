@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use hustings_sys::process::Descendants;
-use rustix::process::{Pid, Signal, getpgid, getpgrp, getsid, kill_process, kill_process_group};
+use hustings_sys::process::{Descendants, group, session};
+use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 
 /// A process that may not be signalled could leave new orphans for ever.
 const MOST_WALKS: usize = 1000;
 
 /// The process group of a descendant, unless that is the caller's or the warden's.
 pub fn group_of(process: Pid) -> Option<Pid> {
-    let group = getpgid(Some(process)).ok()?;
-    (!group.is_init() && group != getpgrp() && Ok(group) != getsid(None)).then_some(group)
+    let caller = getpid();
+    group(process)
+        .filter(|&it| !it.is_init() && ![group(caller), session(caller)].contains(&Some(it)))
 }
 
 /// What a walk over a tree has seen.
@@ -126,5 +127,18 @@ mod tests {
             children.iter().take(arrived.get()).map(Pid::from_child).collect()
         });
         testkit::wait_until("all are dead", || !handles.iter().any(testkit::Pid::is_alive));
+    }
+
+    #[test]
+    fn a_sweep_works_where_the_callers_group_and_session_have_no_id() {
+        testkit::require!(testkit::has_root(), testkit::has_tools(&["unshare"]));
+        let output = Command::new("unshare")
+            .args(["--pid", "--fork", "--kill-child", "--mount-proc"])
+            .arg(std::env::current_exe().unwrap())
+            .arg("one_sweep_kills_the_orphans")
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(report.contains("ok. 1 passed"), "{report}");
     }
 }

@@ -326,15 +326,20 @@ fn the_job_has_the_users_folder_and_environment_but_no_secret() {
 fn a_node_that_is_the_first_process_of_a_container_reaps_what_a_lost_warden_leaves() {
     require!(has_root(), has_tools(&["unshare"]));
     let mut cluster = Cluster::on_loopback(BINARY, 1);
-    cluster.wrap(1, &["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]).start_all();
+    // The entry script leaves the node a child whose session has no id in the container.
+    let entry = r#"sleep 600 & exec "$@""#;
+    let wrapper = ["unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", entry, "sh"];
+    cluster.wrap(1, &wrapper).start_all();
     let job = cluster.wait_for_job_on(1);
-    let [_, node, warden, ..] = &cluster.pids(1, Part::All)[..] else { panic!("no warden") };
+    let mut pids = cluster.pids(1, Part::All);
+    pids.retain(|pid| pid.name() != "sleep");
+    let [_, node, warden, ..] = &pids[..] else { panic!("no warden") };
     warden.signal(Signal::KILL);
     cluster.wait_for_job_after(&job);
-    wait_until("the new warden is its only child", || {
+    wait_until("its children are the new warden and the script's", || {
         let lists =
             node.list("task").into_iter().map(|id| node.proc(&format!("task/{id}/children")));
-        lists.collect::<String>().split_whitespace().count() == 1
+        lists.collect::<String>().split_whitespace().count() == 2
     });
 }
 
