@@ -50,10 +50,6 @@ impl Campaign {
         self.nominator.poll_timeout().is_some()
     }
 
-    pub fn expects_starters(&self, now: Instant) -> bool {
-        self.starters_until.is_some_and(|until| now < until)
-    }
-
     pub fn leave_election(&mut self, algorithm: Algorithm) {
         self.nominator = Nominator::new(algorithm);
         self.nominee = None;
@@ -163,6 +159,13 @@ impl Node {
         self.tenure == Tenure::None && self.voter.grant().is_none() && self.majority(free)
     }
 
+    /// Whether the cluster may be new, so that its blank voters can be expected to join at once.
+    pub(super) fn is_forming(&self) -> bool {
+        self.campaign.began_blank
+            && self.context.won == Term(0)
+            && self.campaign.starters_until.is_some_and(|until| self.context.now < until)
+    }
+
     /// Members started together elect the highest first, with no interim leader.
     fn awaits_starters(&mut self) -> bool {
         let own = self.rank();
@@ -173,9 +176,8 @@ impl Node {
                     .is_some_and(|it| matches!(it.reason, Some(Reason::Starting | Reason::Blank)))
         };
         // R9: a voter that is still blank when the first leader is lost could never join.
-        let forming = self.campaign.began_blank && self.context.won == Term(0);
         let joining = |peer: &Peer| {
-            forming
+            self.is_forming()
                 && self.voters.contains(peer.id())
                 && peer.alive().is_some_and(|it| it.voters.is_none())
         };

@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use super::{Life, Node, Tenure};
-use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role, Term};
+use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role};
 
 /// What the keeper of duties last said of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,10 +80,8 @@ impl Node {
         }
         // A write that is merely under way is soon done, and is no reason to pass this member over.
         let disk_fails = self.disk.state() != DiskState::Ok && !self.disk_covers_next_term();
-        // A blank voter may stay so for long. Only a new cluster's can be expected at once.
-        let forming =
-            self.context.won == Term(0) && self.campaign.expects_starters(self.context.now);
-        let can_vote = |it: &Presence| it.phase != Phase::Blank || forming;
+        // A blank voter may stay so for long.
+        let can_vote = |it: &Presence| it.phase != Phase::Blank || self.is_forming();
         Some(match self.phase() {
             _ if disk_fails => Reason::Disk,
             Phase::Quiet => Reason::Starting,
