@@ -6,7 +6,7 @@ mod tests;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
@@ -147,20 +147,31 @@ impl Drop for Store {
 
 fn lock(folder: &Path, id: MemberId) -> Result<File, StoreError> {
     let failed = |error| StoreError::Io(folder.to_owned(), error);
-    let missing = folder.ancestors().take_while(|each| !each.exists()).count();
-    fs::create_dir_all(folder).map_err(failed)?;
-    // A new folder that a power cut could take away would take the promises in it along.
-    for parent in std::path::absolute(folder).map_err(failed)?.ancestors().skip(1).take(missing) {
-        File::open(parent).and_then(|parent| parent.sync_all()).map_err(failed)?;
+    let path = folder.join("lock");
+    if !path.exists() {
+        fs::create_dir_all(folder).and_then(|()| sync_parents(folder)).map_err(failed)?;
     }
     let mut options = File::options();
-    let file = options.append(true).create(true).mode(0o600).open(folder.join("lock"));
-    let file = file.map_err(failed)?;
+    let file = options.append(true).create(true).mode(0o600).open(path).map_err(failed)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(StoreError::Locked(folder.to_owned(), id)),
         Err(TryLockError::Error(error)) => Err(failed(error)),
     }
+}
+
+/// A new folder that a power cut could take away would take the promises in it along. Any parent on
+/// its file system may be new, since the warden or a script may have just made it.
+fn sync_parents(folder: &Path) -> io::Result<()> {
+    let device = folder.metadata()?.dev();
+    for parent in fs::canonicalize(folder)?.ancestors().skip(1) {
+        match File::open(parent) {
+            Ok(parent) if parent.metadata()?.dev() == device => parent.sync_all()?,
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
+            _ => break,
+        }
+    }
+    Ok(())
 }
 
 fn read(path: &Path, id: MemberId) -> Result<Option<Stored>, StoreError> {

@@ -111,6 +111,30 @@ fn a_crash_at_each_step_of_a_write_leaves_the_state_whole() {
 }
 
 #[test]
+fn a_folder_that_somebody_else_has_just_made_is_synced_on_its_first_use_only() {
+    const FOLDER: &str = "STATE_TO_OPEN";
+    if let Some(folder) = std::env::var_os(FOLDER) {
+        return drop(open(folder.as_ref()).unwrap());
+    }
+    testkit::require!(testkit::has_tools(&["strace"]));
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("new");
+    fs::create_dir_all(folder.join("2")).unwrap();
+    let synced = || {
+        let opener = Command::new("strace")
+            .args(["-f", "-y", "-e", "trace=fsync"])
+            .arg(std::env::current_exe().unwrap())
+            .arg("a_folder_that_somebody_else")
+            .env(FOLDER, &folder)
+            .output()
+            .unwrap();
+        let trace = String::from_utf8_lossy(&opener.stderr).into_owned();
+        [&folder, root.path()].map(|parent| trace.contains(&format!("<{}>", parent.display())))
+    };
+    assert_eq!([synced(), synced()], [[true; 2], [false; 2]]);
+}
+
+#[test]
 fn a_failed_write_is_told_and_leaves_the_old_state() {
     let folder = tempfile::tempdir().unwrap();
     let mut store = open(folder.path()).unwrap();
