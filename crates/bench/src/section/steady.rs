@@ -30,11 +30,9 @@ pub fn run(options: &Options) -> Report {
         )
     });
     let mut rigs: Vec<_> = everyone.iter().map(rig::Contestant::start).collect();
-    // One's start may upset another, so they are looked at once all are up, and then again.
-    for _ in 0..2 {
-        for (contestant, rig) in everyone.iter().zip(&mut rigs) {
-            ready_or_afresh(contestant, rig);
-        }
+    // One's start may upset another, so they are looked at once all are up.
+    for (contestant, rig) in everyone.iter().zip(&mut rigs) {
+        ready_or_afresh(contestant, rig);
     }
 
     let start = now();

@@ -23,7 +23,7 @@ fn unruly() -> Job {
 pub fn unprivileged(job: &Job, options: &[&str]) -> (Cluster, TempDir) {
     let programs = TempDir::new().unwrap();
     let copy = |from: &str| {
-        run(Command::new("cp").arg(from).arg(programs.path()), "").assert_success();
+        run(Command::new("install").arg(from).arg(programs.path()), "").assert_success();
         programs.path().join(Path::new(from).file_name().unwrap()).display().to_string()
     };
     let mut cluster = Cluster::on_loopback(copy(BINARY), 3);
@@ -31,7 +31,8 @@ pub fn unprivileged(job: &Job, options: &[&str]) -> (Cluster, TempDir) {
     argv[0] = copy(&argv[0]);
     cluster.job_command(&argv);
     let hand_over = ["sh", "-c", "chown -R 65534 . && exec \"$@\"", "sh"];
-    let nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
+    let nobody =
+        ["prlimit", "--rtprio=0", "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
     for id in cluster.ids() {
         cluster.wrap(id, &[&hand_over[..], &nobody, options].concat());
     }
