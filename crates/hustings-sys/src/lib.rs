@@ -18,7 +18,7 @@ use std::io;
 pub use clock::{Timer, now};
 pub use file::replace_file;
 pub use interface::is_local;
-pub use prompt::{lock_memory, make_eager, make_prompt};
+pub use prompt::{lock_memory, make_eager, make_prompt, make_urgent};
 pub use shared::{Lifeline, SharedPage};
 pub use waker::Waker;
 

@@ -5,6 +5,9 @@ use std::num::NonZeroU64;
 use rustix::mm::{MlockAllFlags, mlockall};
 
 const SHORT_SLICE_NANOS: u64 = 100_000;
+/// Real-time priorities. A thread keeps the processor from all others of its own.
+const PROMPT: u32 = 1;
+const URGENT: u32 = 2;
 
 /// Has the calling thread run soon after it wakes, as far as this process is allowed.
 ///
@@ -12,7 +15,15 @@ const SHORT_SLICE_NANOS: u64 = 100_000;
 /// inherit that. Without the privilege it is [`make_eager`].
 #[must_use = "without real-time priority, wake-ups under load are later"]
 pub fn make_prompt() -> bool {
-    let allowed = schedule(libc::SCHED_FIFO, 1, 0);
+    // It takes the lower priority only where other threads can be given the higher.
+    make_urgent() && schedule(libc::SCHED_FIFO, PROMPT, 0)
+}
+
+/// Like [`make_prompt`], and ahead of those threads, which the network can keep busy.
+/// It is for a thread that ends duties.
+#[must_use = "without real-time priority, wake-ups under load are later"]
+pub fn make_urgent() -> bool {
+    let allowed = schedule(libc::SCHED_FIFO, URGENT, 0);
     if !allowed {
         make_eager();
     }

@@ -61,7 +61,7 @@ impl Deputy {
             let Holdings { lock, presence } = holdings;
             drop(presence);
             set_title(c"duty-deputy");
-            let _ = hustings_sys::make_prompt();
+            let _ = hustings_sys::make_urgent();
             hustings_sys::lock_memory();
             let mut addresses = Addresses::default();
             addresses.set(&plan.floating_ips);

@@ -90,6 +90,7 @@ fn with_tip(mut error: clap::Error) -> clap::Error {
 }
 
 pub fn main() -> ExitCode {
+    hustings_sys::process::reset_signals();
     let command = Command::try_parse().unwrap_or_else(|error| with_tip(error).exit());
     crate::failure::report(match command {
         Command::Init(args) => init::run(&args),

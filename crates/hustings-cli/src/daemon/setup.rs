@@ -75,7 +75,7 @@ fn fit_to_scheduler(timing: &mut Timing) -> anyhow::Result<()> {
     }
     Err(Usage(format!(
         "a lease of {lease:?} needs real-time priority, or a busy host could stop its duties too \
-         late; use at least {shortest:?}, or allow it with `LimitRTPRIO=1`, `ulimit -r 1` or CAP_SYS_NICE"
+         late; use at least {shortest:?}, or allow it with `LimitRTPRIO=2`, `ulimit -r 2` or CAP_SYS_NICE"
     ))
     .into())
 }

@@ -13,7 +13,7 @@ pub use fork::{fork, set_title};
 pub use inherit::{detach, inherited};
 pub use membership::{group, session};
 pub use primed::{Gate, Program};
-pub use signals::{ChildSignals, block_signals};
+pub use signals::{ChildSignals, block_signals, reset_signals};
 pub use tripwire::Tripwire;
 
 use std::io;

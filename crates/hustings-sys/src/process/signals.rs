@@ -25,6 +25,17 @@ pub fn block_signals() {
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, ptr::null_mut()) };
 }
 
+/// Undoes what a parent may have left: blocked signals, and an ignored SIGCHLD, under which exit
+/// statuses are lost. Call it before any thread is started.
+pub fn reset_signals() {
+    let none = signal_set(libc::sigemptyset);
+    // SAFETY: the set is valid, and the default action needs no handler.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const none, ptr::null_mut());
+    }
+}
+
 /// A descriptor that is readable once a child has exited. Every thread must block SIGCHLD.
 #[derive(Debug)]
 pub struct ChildSignals(OwnedFd);

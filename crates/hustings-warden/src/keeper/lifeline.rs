@@ -23,7 +23,7 @@ impl Lifeline {
         let lifeline = Self(Arc::clone(&shared));
         let (started, has_started) = std::sync::mpsc::channel();
         thread::Builder::new().stack_size(64 << 10).spawn(move || {
-            let _ = hustings_sys::make_prompt();
+            let _ = hustings_sys::make_urgent();
             drop::<std::sync::mpsc::Sender<()>>(started);
             if slate.page().hold_lifeline().was_cut() {
                 shared.0.store(true, SeqCst);

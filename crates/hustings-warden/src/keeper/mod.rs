@@ -42,7 +42,7 @@ pub fn main(errand: Errand) -> ExitCode {
         return ExitCode::from(2);
     };
     let _ = rustix::thread::set_name(c"hustings-warden");
-    let _ = hustings_sys::make_prompt();
+    let _ = hustings_sys::make_urgent();
     hustings_sys::lock_memory();
     // A warden that was stopped when its node died would otherwise hold the lock for ever.
     let _ = set_parent_process_death_signal(Some(Signal::CONT));

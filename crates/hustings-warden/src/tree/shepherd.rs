@@ -67,7 +67,7 @@ pub fn run(brief: Brief, holdings: Holdings) {
     };
     drop((gate, program));
     let _ = line.send(&Word::Primed(first.as_raw_pid()));
-    let countdown = Countdown::new(hustings_sys::make_prompt());
+    let countdown = Countdown::new(hustings_sys::make_urgent());
     hustings_sys::lock_memory();
     let mut shepherd = Shepherd {
         kind,

@@ -8,14 +8,16 @@ use std::time::Duration;
 use hustings_core::Instant;
 use hustings_sys::process::{Descendants, Tripwire};
 use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process_group};
+use rustix::process::{Pid, Resource, getrlimit, test_kill_process_group};
 
 use super::SLICE;
 use super::sweep::{Census, group_of};
 use crate::wait::{AT_ONCE, NEVER, now};
 
 /// Each takes two descriptors, of the usual 1,024.
-const MOST_WIRES: usize = 400;
+const MOST_WIRES: u64 = 400;
+/// Descriptors that wires leave to the rest. Without any, a search would find nobody.
+const RESERVE: u64 = 48;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A large tree is searched less often, so that searching takes this share of the time at most.
@@ -26,6 +28,7 @@ const SHARE: u32 = 2000;
 pub struct Wires {
     first: Pid,
     groups: BTreeMap<i32, Tripwire>,
+    most: usize,
     search: Option<Descendants>,
     search_at: Instant,
     spent: Duration,
@@ -39,9 +42,11 @@ pub struct Wires {
 
 impl Wires {
     pub fn new(first: Pid) -> io::Result<Self> {
+        let spare = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(RESERVE);
         Ok(Self {
             first,
             groups: [(first.as_raw_pid(), Tripwire::new(first)?)].into(),
+            most: usize::try_from(MOST_WIRES.min(spare / 2)).unwrap_or_default(),
             search: None,
             search_at: NEVER,
             spent: Duration::ZERO,
@@ -104,7 +109,7 @@ impl Wires {
     }
 
     fn add(&mut self, group: Pid) {
-        if self.groups.len() < MOST_WIRES
+        if self.groups.len() < self.most
             && let Entry::Vacant(entry) = self.groups.entry(group.as_raw_pid())
             && let Ok(wire) = Tripwire::new(group)
         {

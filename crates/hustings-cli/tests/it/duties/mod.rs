@@ -5,6 +5,7 @@ mod fence;
 mod hooks;
 mod job;
 mod postgres;
+mod surroundings;
 mod watchdog;
 
 use std::fs;
