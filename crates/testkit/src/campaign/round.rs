@@ -270,7 +270,7 @@ impl<'a> Subject<'a> {
         if let Some(violation) =
             check(&merge(self.cluster.judged_runs(), &seen.leaderships)).first()
         {
-            return Err(violation.to_string());
+            return Err(format!("{violation}: {violation:?}"));
         }
         match seen.shared_address {
             Some((a, b, time)) => Err(format!("P1: {a} and {b} both held the address at {time:?}")),

@@ -93,6 +93,11 @@ pub(super) fn merge(jobs: Vec<Run>, answered: &BTreeMap<(u32, u64), Run>) -> Vec
     }
     all.extend(answered.into_values());
     all.sort_by_key(|run| run.first);
+    // A lone answer was true at some instant from `last` to `first`. If another leadership began
+    // in that time, nothing says which came first.
+    let begins: Vec<_> = all.iter().map(|run| run.first).collect();
+    let begun_by = |time| begins.partition_point(|&first| first <= time);
+    all.retain(|run| run.last >= run.first || begun_by(run.first) - begun_by(run.last) == 1);
     all
 }
 
@@ -111,6 +116,17 @@ mod tests {
         let answered_until = |last| BTreeMap::from([((1, 1), run(1, 1, 1, last))]);
         assert_eq!(check(&merge(jobs.clone(), &answered_until(3))), []);
         assert!(matches!(check(&merge(jobs, &answered_until(6)))[..], [Violation::Overlap(..)]));
+    }
+
+    #[test]
+    fn a_lone_answer_is_an_overlap_only_if_it_was_asked_for_after_the_other_job_began() {
+        let at = Duration::from_secs;
+        let job = Run { host: 2, term: 2, first: at(5), last: at(9), ..Run::default() };
+        let is_found = |asked| {
+            let answer = Run { host: 1, term: 1, first: at(7), last: at(asked), ..Run::default() };
+            !check(&merge(vec![job], &BTreeMap::from([((1, 1), answer)]))).is_empty()
+        };
+        assert_eq!([4, 6].map(is_found), [false, true]);
     }
 
     #[test]
