@@ -31,12 +31,12 @@ impl Timing {
     /// `rho`, in parts per million: how far any clock's rate may be from the true one.
     pub const RHO_PPM: u32 = 10_000;
     /// The shortest lease that leaves room for [`Timing::KILL_MARGIN`] and a few renewals.
-    pub const MIN_LEASE: Duration = Duration::from_millis(25);
+    pub const MIN_LEASE: Duration = Duration::from_millis(40);
     /// The longest lease.
     pub const MAX_LEASE: Duration = Duration::from_hours(1);
     /// SIGKILL is due at least this long before the lease ends, in case the warden wakes late.
     /// It is enough only with real-time priority. `docs/benchmarks.md` has the measurements.
-    pub const KILL_MARGIN: Duration = Duration::from_millis(10);
+    pub const KILL_MARGIN: Duration = Duration::from_millis(15);
     /// The margin without real-time priority, and under any lease that has room for it.
     pub const FULL_MARGIN: Duration = Duration::from_millis(50);
     /// The shortest lease that has room for [`Timing::FULL_MARGIN`].

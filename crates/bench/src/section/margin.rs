@@ -86,7 +86,7 @@ fn witness(core: usize, ticks: &AtomicU32, end: Duration) {
     let mut only = CpuSet::new();
     only.set(core);
     sched_setaffinity(None, &only).must("keep to one core");
-    assert!(hustings_sys::make_prompt(), "real-time priority is not allowed");
+    assert!(hustings_sys::make_urgent(), "real-time priority is not allowed");
     while now() < end {
         sleep(NAP);
         ticks.fetch_add(1, Relaxed);
@@ -97,7 +97,7 @@ fn witness(core: usize, ticks: &AtomicU32, end: Duration) {
 /// while it was overdue.
 fn lateness(real_time: bool, witnesses: &[AtomicU32], end: Duration) -> (Sample, Duration) {
     hustings_sys::make_eager();
-    assert!(!real_time || hustings_sys::make_prompt(), "real-time priority is not allowed");
+    assert!(!real_time || hustings_sys::make_urgent(), "real-time priority is not allowed");
     let read = || witnesses.iter().map(|ticks| ticks.load(Relaxed));
     let mut most = 0;
     let nap = || {

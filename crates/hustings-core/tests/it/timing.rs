@@ -23,8 +23,8 @@ fn the_kill_margin_is_50_ms_unless_the_lease_is_short_and_the_warden_prompt() {
         let deadline = Timing { prompt, ..Timing::default() }.deadline(end, lease, Duration::ZERO);
         end.since(deadline.kill_at).as_millis()
     };
-    let leases = [25, 50, 100, 250, 1000, 6000];
-    assert_eq!(leases.map(|lease| margin(lease, true)), [10, 10, 20, 50, 50, 300]);
+    let leases = [40, 50, 100, 250, 1000, 6000];
+    assert_eq!(leases.map(|lease| margin(lease, true)), [15, 15, 20, 50, 50, 300]);
     assert_eq!(leases.map(|lease| margin(lease, false)), [50, 50, 50, 50, 50, 300]);
 }
 
