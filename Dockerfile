@@ -1,7 +1,7 @@
 # The image of the classroom cluster in compose.yaml. See docs/lab.md.
 
-# Any image with Rust 1.95 or later and a C linker.
-ARG BUILDER=rust:1.95-slim
+# Any image with Rust 1.100 or later and a C linker.
+ARG BUILDER=rust:1.100-slim
 FROM ${BUILDER} AS build
 # "dev" builds several times sooner, and runs slower.
 ARG PROFILE=release

@@ -32,7 +32,7 @@ services:
     build:
       context: .
       args:
-        BUILDER: ${HUSTINGS_BUILDER:-rust:1.95-slim}
+        BUILDER: ${HUSTINGS_BUILDER:-rust:1.100-slim}
         PROFILE: ${HUSTINGS_PROFILE:-release}
     command: [keygen, --if-missing, /var/lib/hustings/key/hustings.key]
     volumes: ["key:/var/lib/hustings/key"]

@@ -3,7 +3,6 @@
 //! One rule covers them all: a connection lives only while answers leave through it.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::error::Error;
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
@@ -67,7 +66,7 @@ pub fn connection_limit() -> usize {
 }
 
 /// Serves HTTP/1 on all of `listeners` until it is dropped.
-pub async fn serve<S, B>(listeners: Vec<TcpListener>, service: S) -> Infallible
+pub async fn serve<S, B>(listeners: Vec<TcpListener>, service: S) -> !
 where
     S: Service<Request<Incoming>, Response = hyper::Response<B>> + Clone + Send + 'static,
     S::Future: Send,
@@ -85,7 +84,7 @@ pub async fn serve_each<S, B>(
     listeners: Vec<TcpListener>,
     sort: impl Fn(&[u8]) -> Option<Handle> + Clone + Send + Sync + 'static,
     service: impl Fn(SocketAddr) -> S,
-) -> Infallible
+) -> !
 where
     S: Service<Request<Incoming>, Response = hyper::Response<B>> + Send + 'static,
     S::Future: Send,

@@ -32,12 +32,21 @@ pub enum Order {
         /// When they end.
         deadline: Deadline,
     },
-    /// The lease was renewed. This also moves `kill_at` for duties that are draining.
+    /// The deadline has moved, also for duties that are draining. A renewal moves it later. It
+    /// moves to the present when the member learns that a later leader has replaced it.
     Extend {
         /// The leadership that was renewed.
         term: Term,
         /// The new deadline.
         deadline: Deadline,
+    },
+    /// The voters have granted a longer overrun, which the keeper asked for with [`Report::Ready`]
+    /// while it led. Until then the duties have only the overrun that they started with.
+    OverrunGranted {
+        /// The leadership that it holds for.
+        term: Term,
+        /// How long past `kill_at` the duties may now live.
+        overrun: Duration,
     },
     /// Stop the duties: SIGTERM now, SIGKILL after `drain` or at `kill_at`, whichever is first.
     Stop {
@@ -71,7 +80,7 @@ pub enum Report {
     /// Nothing is left of any earlier leadership on this host, and duties could start.
     ///
     /// A member does not stand until its keeper has said so. It may be said again at any time,
-    /// with another overrun, which then holds from the next `Start`.
+    /// with another overrun, which holds from the next `Start` or [`Order::OverrunGranted`].
     Ready {
         /// How long past `kill_at` duties may live: a demote hook's limit, a watchdog's timeouts.
         overrun: Duration,

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::time::Duration;
 
-use chacha20poly1305::{AeadInPlace, KeyInit, Tag, XChaCha20Poly1305, XNonce};
+use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305, XNonce};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -310,7 +310,7 @@ impl Sealer {
     fn close(&self, mut packet: Vec<u8>) -> Vec<u8> {
         let (head, body) = packet.split_at_mut(HEAD);
         let tag = self.ciphers[0]
-            .encrypt_in_place_detached(XNonce::from_slice(&head[1..]), &head[..1], body)
+            .encrypt_inout_detached(&nonce(head), &head[..1], body.into())
             .expect("a packet is far below the cipher's limit");
         packet.extend_from_slice(&tag);
         packet
@@ -357,13 +357,20 @@ fn decrypt(
         2..=8 => return Err(Dropped::Version(version)),
         _ => return Err(Dropped::Junk),
     }
-    let (nonce, tag) = (XNonce::from_slice(&packet[1..HEAD]), Tag::from_slice(tag));
+    let nonce = nonce(packet);
     let mut plain = body.to_vec();
     // A cipher checks the tag first, and leaves the bytes alone if it is wrong.
     let opens = |cipher: &XChaCha20Poly1305| {
-        cipher.decrypt_in_place_detached(nonce, &[version], &mut plain, tag).is_ok()
+        cipher
+            .decrypt_inout_detached(&nonce, &[version], plain.as_mut_slice().into(), tag.into())
+            .is_ok()
     };
     if ciphers.iter().any(opens) { Ok((stream, counter, plain)) } else { Err(Dropped::Foreign) }
+}
+
+/// The stream id and the counter, which follow the version byte.
+fn nonce(packet: &[u8]) -> XNonce {
+    XNonce::from_fn(|index| packet[1 + index])
 }
 
 /// Up to 32 bytes that nobody can foresee and that are never drawn again.

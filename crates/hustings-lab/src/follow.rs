@@ -1,6 +1,5 @@
 //! Follows the members' event streams.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -17,7 +16,7 @@ const CLOCK_CHECK: Duration = Duration::from_secs(5);
 
 impl Lab {
     /// Keeps the board up to date, for ever.
-    pub(crate) async fn follow(&self) -> Infallible {
+    pub(crate) async fn follow(&self) -> ! {
         let streams = join_all(self.peers.iter().map(|(&id, peer)| self.follow_member(id, peer)));
         let ticks = async {
             loop {
@@ -29,7 +28,7 @@ impl Lab {
         tokio::select! { _ = streams => unreachable!("a file lists a member"), never = ticks => never }
     }
 
-    async fn follow_member(&self, id: MemberId, peer: &Peer) -> Infallible {
+    async fn follow_member(&self, id: MemberId, peer: &Peer) -> ! {
         let mut pause = FIRST_RETRY;
         loop {
             let began = tokio::time::Instant::now();
@@ -45,7 +44,7 @@ impl Lab {
         }
     }
 
-    async fn read(&self, id: MemberId, peer: &Peer) -> Result<Infallible, Error> {
+    async fn read(&self, id: MemberId, peer: &Peer) -> Result<!, Error> {
         let asked = self.now();
         let mut stream = peer.client.events("backlog=true&messages=renew").await?;
         let Frame::Status(view) = stream.next().await? else {

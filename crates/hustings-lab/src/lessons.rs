@@ -103,7 +103,7 @@ fn recording(trace: &Trace) -> Recording {
     let remark = trace.notes.iter().find(|note| note.kind == NoteKind::Remark);
     Recording {
         title: trace.title.clone(),
-        summary: remark.map(|note| note.text.clone()).unwrap_or_default(),
+        summary: remark.map_or_default(|note| note.text.clone()),
         opening: opening(trace),
         notes: notes(trace),
         flights: trace.messages.iter().filter(|it| !it.routine).map(flight).collect(),
@@ -269,8 +269,8 @@ mod tests {
     #[test]
     fn lessons_show_overlaps_and_shots_where_they_happen() {
         let timeline = |name| play(name).unwrap().timeline.as_ref().unwrap();
-        assert!(!timeline("split-brain").overlaps.is_empty());
-        assert!(timeline("split-brain-quorum").overlaps.is_empty());
+        assert_ne!(timeline("split-brain").overlaps, []);
+        assert_eq!(timeline("split-brain-quorum").overlaps, []);
         assert!(timeline("fencing").marks.iter().any(|mark| mark.text.starts_with("fenced by")));
         assert!(list().iter().all(|entry| !timeline(entry.name).reigns.is_empty()));
     }

@@ -97,7 +97,7 @@ impl Script {
             past_limits: breaches.iter().any(|breach| breach.limit.is_some()).into(),
             ..world.tally
         };
-        let trace = world.record.map(|record| record.finish(world.now)).unwrap_or_default();
+        let trace = world.record.map_or_default(|record| record.finish(world.now));
         Outcome { breaches, unmet, tally, trace }
     }
 }

@@ -5,6 +5,7 @@
 mod clock;
 mod file;
 mod interface;
+mod kill_timer;
 pub mod neighbour;
 pub mod netlink;
 pub mod process;
@@ -18,6 +19,7 @@ use std::io;
 pub use clock::{Timer, now};
 pub use file::replace_file;
 pub use interface::is_local;
+pub use kill_timer::KillTimer;
 pub use prompt::{lock_memory, make_eager, make_prompt, make_urgent};
 pub use shared::{Lifeline, SharedPage};
 pub use waker::Waker;

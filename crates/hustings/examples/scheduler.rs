@@ -34,7 +34,7 @@ async fn schedule(elector: Elector, ledger: Arc<Mutex<Ledger>>) {
         lead.run(async {
             // A new leader goes on from where the last one stopped.
             let next = ledger.lock().unwrap().runs.len() as u64;
-            for tick in next.. {
+            for tick in next..u64::MAX {
                 if ledger.lock().unwrap().claim(tick, id, term) {
                     println!("tick {tick} ran on member {id} in term {term}");
                 }

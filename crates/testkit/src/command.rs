@@ -52,7 +52,7 @@ pub fn run(command: &mut Command, input: &str) -> Outcome {
     let output = child.wait_with_output().must(format_args!("wait for {command:?}"));
     Outcome {
         code: output.status.code(),
-        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        stdout: String::from_utf8_lossy_owned(output.stdout),
+        stderr: String::from_utf8_lossy_owned(output.stderr),
     }
 }

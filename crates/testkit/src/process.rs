@@ -50,7 +50,7 @@ impl Pid {
     #[must_use]
     pub fn proc(&self, file: &str) -> String {
         let bytes = fs::read(format!("/proc/{}/{file}", self.number)).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy_owned(bytes)
     }
 
     /// A figure in KiB from a file such as `status` or `smaps_rollup`, or 0 if it is gone.

@@ -6,7 +6,7 @@
 #[expect(dead_code, reason = "only the parser is used")]
 mod frame;
 
-use chacha20poly1305::{AeadInPlace, KeyInit, XChaCha20Poly1305};
+use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305};
 use hustings_core::{Dropped, Instant, Key, MemberId, Message, Sealer};
 
 const NOW: Instant = Instant(0);
@@ -29,7 +29,8 @@ fn seal(key: &Key, head: &[u8], bytes: &[u8]) -> Option<Vec<u8>> {
     let (mut head, mut body) = ([head, counter].concat(), plain.to_vec());
     head[1] ^= stream / 128;
     let cipher = XChaCha20Poly1305::new((&*key.derive("wire")).into());
-    let tag = cipher.encrypt_in_place_detached(head[1..].into(), &head[..1], &mut body).ok()?;
+    let nonce = head[1..].try_into().ok()?;
+    let tag = cipher.encrypt_inout_detached(nonce, &head[..1], body.as_mut_slice().into()).ok()?;
     Some([&head[..], &body, &tag].concat())
 }
 

@@ -85,7 +85,7 @@ fn admit(member: &Member, Parts { headers, uri, .. }: &Parts) -> Result<(), Refu
         let refusal = is_foreign_page(headers).then(|| Refusal::new(StatusCode::FORBIDDEN, why));
         return refusal.map_or(Ok(()), Err);
     }
-    let offered = headers.get(AUTHORIZATION).map(AsRef::as_ref).unwrap_or_default();
+    let offered = headers.get(AUTHORIZATION).map_or_default(AsRef::as_ref);
     let target = uri.path_and_query().map_or("", |target| target.as_str());
     let (mut gate, now) = (member.gate(), hustings::now());
     if gate.admit(now, &member.setup().keys, target, offered) {

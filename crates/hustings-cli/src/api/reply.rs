@@ -1,6 +1,5 @@
 //! Reading queries, and making answers.
 
-use std::convert::Infallible;
 use std::fmt::Display;
 
 use http_body_util::combinators::UnsyncBoxBody;
@@ -17,12 +16,12 @@ use serde_json::json;
 
 pub const JSON: &str = "application/json";
 
-pub type Reply = Response<UnsyncBoxBody<Bytes, Infallible>>;
+pub type Reply = Response<UnsyncBoxBody<Bytes, !>>;
 
 /// A 200 that no cache keeps and no browser takes for a page.
 pub fn with_body(
     kind: &'static str,
-    body: impl Body<Data = Bytes, Error = Infallible> + Send + 'static,
+    body: impl Body<Data = Bytes, Error = !> + Send + 'static,
 ) -> Reply {
     let mut reply = Response::new(body.boxed_unsync());
     let headers =

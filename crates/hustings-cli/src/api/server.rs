@@ -1,6 +1,5 @@
 //! Where a member listens: at its API's address, and at those of its HTTP link.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
@@ -85,7 +84,7 @@ pub struct Server {
     listeners: Vec<TcpListener>,
     /// Why the API is not served, if it is not.
     shut_out: Option<io::Error>,
-    tasks: JoinSet<Infallible>,
+    tasks: JoinSet<!>,
 }
 
 impl Server {
@@ -124,9 +123,7 @@ impl Server {
         let (member, doors) = (member.clone(), self.doors.clone());
         let service = move |local| {
             let (member, door) = (member.clone(), doors.at(local));
-            service_fn(move |request| {
-                super::answer(member.clone(), door, request).map(Ok::<_, Infallible>)
-            })
+            service_fn(move |request| super::answer(member.clone(), door, request).map(Ok::<_, !>))
         };
 
         self.tasks.spawn(hustings_api::serve_each(

@@ -1,6 +1,5 @@
 //! `hustings dashboard`.
 
-use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -59,7 +58,7 @@ impl Site {
         Ok(listener)
     }
 
-    pub async fn serve(self, lab: Arc<Lab>, listener: TcpListener) -> Infallible {
+    pub async fn serve(self, lab: Arc<Lab>, listener: TcpListener) -> ! {
         hustings_lab::serve(lab, vec![listener], self.names).await
     }
 

@@ -78,7 +78,7 @@ enum Command {
 
 /// Says where a word may belong that stands before the `--` of `run` or `check`.
 fn with_tip(mut error: clap::Error) -> clap::Error {
-    let said = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let said = |kind| error.get(kind).map_or_default(ToString::to_string);
     if error.kind() == ErrorKind::UnknownArgument
         && said(ContextKind::Usage).contains("-- <CMD>")
         && !said(ContextKind::InvalidArg).starts_with('-')

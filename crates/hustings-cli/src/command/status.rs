@@ -62,7 +62,7 @@ fn headline(f: &mut fmt::Formatter<'_>, view: &View) -> fmt::Result {
 
 fn table(f: &mut fmt::Formatter<'_>, remote: &Remote, view: &View) -> fmt::Result {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING);
+    table.load_style(presets::NOTHING);
     table.set_header(["ID", "ADDRESS", "ROLE", "PRIORITY", "STATE", "CAN LEAD"]);
     for member in &view.status.members {
         let role = match member.role {

@@ -97,7 +97,7 @@ fn fence(config: &Config, fence: hustings::Fence) -> Fence {
     let address = config.member(fence.member).and_then(|member| member.addresses.first());
     Fence {
         member: fence.member,
-        host: address.map(|address| address.endpoint().host.to_string()).unwrap_or_default(),
+        host: address.map_or_default(|address| address.endpoint().host.to_string()),
         agent: fence.agent,
         options: fence.options.into_iter().collect(),
         secret_files: fence.option_files.into_iter().collect(),

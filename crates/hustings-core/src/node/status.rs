@@ -89,8 +89,7 @@ impl Node {
             follows: peer.alive().and_then(|presence| presence.leader).map(|ticket| ticket.id),
             differs: peer
                 .alive()
-                .map(|presence| self.context.profile.differences(&presence.profile))
-                .unwrap_or_default(),
+                .map_or_default(|presence| self.context.profile.differences(&presence.profile)),
             flaps: peer.flaps.count(&self.context.settings, now),
             ..MemberStatus::new(peer.rank(), peer.listing.role, self.reason_of(peer, hearsay))
         });

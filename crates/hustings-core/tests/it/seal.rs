@@ -56,8 +56,8 @@ fn a_recording_is_useless_after_either_side_restarts() {
     introduce(&mut new_a, &mut b, at(2));
     let mut new_b = sealer(2, 4);
     for recorded in &recording {
-        assert!(matches!(b.open(at(3), recorded), Err(Dropped::Unproven { .. })));
-        assert!(matches!(new_b.open(at(3), recorded), Err(Dropped::Unproven { .. })));
+        std::assert_matches!(b.open(at(3), recorded), Err(Dropped::Unproven { .. }));
+        std::assert_matches!(new_b.open(at(3), recorded), Err(Dropped::Unproven { .. }));
     }
     assert!(b.open(at(3), &packet(&mut new_a, B, 2)).is_ok(), "the replay broke the live stream");
 }

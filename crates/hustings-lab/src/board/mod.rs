@@ -273,7 +273,7 @@ impl Board {
         Scene {
             members: self.seats.iter().map(member).collect(),
             cuts: cuts.into_iter().collect(),
-            algorithm: status.map(|status| status.algorithm).unwrap_or_default(),
+            algorithm: status.map_or_default(|status| status.algorithm),
             quorum: self
                 .seats
                 .iter()

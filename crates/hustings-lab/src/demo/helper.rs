@@ -1,6 +1,5 @@
 //! The small programs that the demo runs from its own binary.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -15,7 +14,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 ///
 /// # Errors
 /// If its output is closed.
-pub fn job() -> io::Result<Infallible> {
+pub fn job() -> io::Result<!> {
     let [id, term] =
         ["HUSTINGS_ID", "HUSTINGS_TERM"].map(|name| std::env::var(name).unwrap_or_default());
     let mut batch = 0_u64;
@@ -34,7 +33,7 @@ pub fn job() -> io::Result<Infallible> {
 ///
 /// # Errors
 /// If the parent has died already, or the program cannot be run.
-pub fn tether(parent: u32, program: &OsString, arguments: &[OsString]) -> io::Result<Infallible> {
+pub fn tether(parent: u32, program: &OsString, arguments: &[OsString]) -> io::Result<!> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     if std::os::unix::process::parent_id() != parent {
         return Err(io::Error::other("the demo has ended"));

@@ -4,7 +4,6 @@ mod api;
 mod assets;
 mod stream;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt};
@@ -18,7 +17,7 @@ use tokio::net::TcpListener;
 
 use crate::Lab;
 
-type Reply = Response<UnsyncBoxBody<Bytes, Infallible>>;
+type Reply = Response<UnsyncBoxBody<Bytes, !>>;
 /// A status, and its cause in one line.
 type Refusal = (StatusCode, String);
 
@@ -29,7 +28,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 /// Follows the cluster and serves its dashboard, until this is dropped. Requests must call the
 /// server by an IP address, `localhost` or one of `names`.
-pub async fn serve(lab: Arc<Lab>, listeners: Vec<TcpListener>, names: Vec<String>) -> Infallible {
+pub async fn serve(lab: Arc<Lab>, listeners: Vec<TcpListener>, names: Vec<String>) -> ! {
     let shared = Arc::new((lab.clone(), names));
     let service = hyper::service::service_fn(move |request: Request<_>| {
         let (lab, names) = &*shared;
@@ -45,7 +44,7 @@ pub async fn serve(lab: Arc<Lab>, listeners: Vec<TcpListener>, names: Vec<String
                 admitted?;
                 route(lab, request).await
             };
-            Ok::<_, Infallible>(answer.await.unwrap_or_else(refuse))
+            Ok::<_, !>(answer.await.unwrap_or_else(refuse))
         }
     });
     tokio::select! {
@@ -81,7 +80,7 @@ fn not_found() -> Refusal {
     (StatusCode::NOT_FOUND, "there is nothing here; commands need POST".into())
 }
 
-fn reply(kind: &'static str, body: UnsyncBoxBody<Bytes, Infallible>) -> Reply {
+fn reply(kind: &'static str, body: UnsyncBoxBody<Bytes, !>) -> Reply {
     let mut reply = Response::new(body);
     let headers = [
         (header::CONTENT_TYPE, kind),

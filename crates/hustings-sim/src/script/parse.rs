@@ -45,7 +45,7 @@ impl FromStr for Script {
     type Err = ScriptError;
 
     fn from_str(text: &str) -> Result<Self, ScriptError> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = text.trim_prefix('\u{feff}');
         let error = |line: usize, problem: String| {
             let shown = text.lines().nth(line - 1).unwrap_or_default().trim().chars();
             let text = shown.filter(|letter| !letter.is_control()).take(100).collect();

@@ -373,7 +373,7 @@ impl World {
             Order::Stop { term, .. } if host.keeper.term() == Some(term) => {
                 host.keeper.stop(now, now + self.drain);
             }
-            Order::Stop { .. } => {}
+            Order::Stop { .. } | Order::OverrunGranted { .. } => {}
             Order::Shoot { shot, member, until } => {
                 let lands = host.gun.shoot(now, shot, until).map(|at| host.clock.when(at));
                 if let (Some(at), Some(target)) = (lands, self.index(member)) {

@@ -151,7 +151,7 @@ fn a_bad_election_is_refused_with_its_cause() {
     assert_eq!(error(&[1, 2], &[2], &[2]), CountError::DeadInitiator(MemberId(2)));
     assert_eq!(error(&[1, 2], &[], &[]), CountError::NoInitiator);
     assert_eq!(error(&many, &[], &[1]), CountError::TooMany { count: 2001, limit: 2000 });
-    assert!(matches!(error(&heavy, &[], &heavy), CountError::TooHeavy(_)));
+    std::assert_matches!(error(&heavy, &[], &heavy), CountError::TooHeavy(_));
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub fn scripts_in(name: &str) -> Vec<(String, Script)> {
     };
     let mut scripts: Vec<_> = paths.map(read).collect();
     scripts.sort_by(|one, other| one.0.cmp(&other.0));
-    assert!(!scripts.is_empty());
+    assert_ne!(scripts, []);
     scripts
 }
 

@@ -70,7 +70,7 @@ impl Input {
 
     /// The agent's standard input. With no action, agents reboot.
     pub fn for_action(&self, action: &str, plug: Option<(&str, &str)>) -> String {
-        let plug = plug.map(|(name, host)| format!("{name}={host}\n")).unwrap_or_default();
+        let plug = plug.map_or_default(|(name, host)| format!("{name}={host}\n"));
         format!("action={action}\n{plug}{}", self.lines)
     }
 

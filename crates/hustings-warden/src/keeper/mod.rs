@@ -34,7 +34,6 @@ const PULSE: Duration = Duration::from_secs(2);
 const WORKING: Duration = Duration::from_millis(200);
 
 /// The whole life of the warden's process. Call it before any thread is started.
-#[must_use]
 pub fn main(errand: Errand) -> ExitCode {
     block_signals();
     let Ok([channel, page]) = inherited(DESCRIPTORS_VARIABLE) else {
@@ -145,6 +144,7 @@ impl Keeper {
             ToWarden::Order(Order::Start { term, .. }) => self.duties.start(term),
             // The deadline is on the slate. The order comes only if it has moved closer.
             ToWarden::Order(Order::Extend { .. }) => self.duties.job.remind(),
+            ToWarden::Order(Order::OverrunGranted { .. }) => {}
             ToWarden::Order(Order::Stop { term, cause }) => self.duties.stop(term, cause),
             ToWarden::Order(Order::Shoot { shot, member, until }) => {
                 self.fencing.shoot(shot, member, until);

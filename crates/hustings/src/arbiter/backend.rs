@@ -1,6 +1,5 @@
 //! What the courier needs of an arbiter.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use hustings_core::{Boot, Instant, MemberId, Term};
@@ -29,10 +28,10 @@ pub struct Vacancy {
 /// An arbiter. The courier's tasks share it on one thread, and every request has a time limit.
 pub trait Backend: Send + 'static {
     /// Reports who holds the seat, and each change. Fails within a lease if its watch stalls.
-    async fn follow(&self, desk: &Desk) -> Result<Infallible>;
+    async fn follow(&self, desk: &Desk) -> Result<!>;
 
     /// Reports every card, and each change.
-    async fn roster(&self, desk: &Desk) -> Result<Infallible>;
+    async fn roster(&self, desk: &Desk) -> Result<!>;
 
     /// Puts up this member's card, to last for `life`.
     async fn show(&self, card: &Card, life: Duration) -> Result<()>;

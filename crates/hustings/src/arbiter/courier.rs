@@ -1,6 +1,5 @@
 //! Carries out the contender's wishes, and tries again whenever the arbiter fails.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use hustings_core::{Loss, Term, Ticket, Timing, millis};
@@ -45,9 +44,9 @@ impl<B: Backend> Courier<B> {
         }
     }
 
-    async fn persist<F>(&self, task: Task, attempt: impl Fn() -> F) -> Infallible
+    async fn persist<F>(&self, task: Task, attempt: impl Fn() -> F) -> !
     where
-        F: Future<Output = Result<Infallible>>,
+        F: Future<Output = Result<!>>,
     {
         let mut wait = RETRY.0;
         loop {
@@ -61,7 +60,7 @@ impl<B: Backend> Courier<B> {
         }
     }
 
-    async fn show_card(&self) -> Result<Infallible> {
+    async fn show_card(&self) -> Result<!> {
         let mut first = true;
         loop {
             let wish = self.desk.wish();
@@ -78,7 +77,7 @@ impl<B: Backend> Courier<B> {
         }
     }
 
-    async fn watch_roster(&self) -> Infallible {
+    async fn watch_roster(&self) -> ! {
         loop {
             let wanted = self.desk.until(|wish| wish.roster).await;
             select! {

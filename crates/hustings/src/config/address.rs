@@ -68,7 +68,7 @@ impl Host {
         };
         // A resolver would read "10.0.1" or "010.0.0.1" as some other address.
         let numeric = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        let name = text.strip_suffix('.').unwrap_or(text);
+        let name = text.trim_suffix('.');
         if numeric || name.len() > 253 || !name.split('.').all(is_label) {
             return Err(AddressError::Host);
         }

@@ -63,7 +63,7 @@ fn conceal(line: &str) -> String {
         let rest =
             lower[at..].trim_start_matches(|c: char| c.is_alphanumeric() || "_-".contains(c));
         let is_file = lower[at..lower.len() - rest.len()].contains("file");
-        let rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
+        let rest = rest.trim_prefix(['"', '\'']);
         let value = rest.trim_start_matches(|c: char| c.is_whitespace() || "=:,".contains(c));
         (!is_file && value != rest).then(|| line.len() - value.len()..line.len())
     };

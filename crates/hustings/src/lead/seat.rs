@@ -32,7 +32,7 @@ impl Tenure {
     pub fn is_held(&self) -> bool {
         let now = now().0;
         let lapse = |stop_at| (stop_at != 0 && stop_at <= now).then_some(0);
-        self.stop_at.fetch_update(SeqCst, SeqCst, lapse).is_err_and(|stop_at| stop_at != 0)
+        self.stop_at.try_update(SeqCst, SeqCst, lapse).is_err_and(|stop_at| stop_at != 0)
     }
 
     pub fn deadline(&self) -> Deadline {
@@ -43,7 +43,7 @@ impl Tenure {
     pub fn extend(&self, deadline: Deadline) {
         self.kill_at.store(deadline.kill_at.0, SeqCst);
         let renew = |stop_at| (stop_at != 0).then_some(deadline.stop_at.0);
-        let _ = self.stop_at.fetch_update(SeqCst, SeqCst, renew);
+        let _ = self.stop_at.try_update(SeqCst, SeqCst, renew);
     }
 
     pub fn end(&self) {

@@ -128,7 +128,7 @@ fn a_folder_that_somebody_else_has_just_made_is_synced_on_its_first_use_only() {
             .env(FOLDER, &folder)
             .output()
             .unwrap();
-        let trace = String::from_utf8_lossy(&opener.stderr).into_owned();
+        let trace = String::from_utf8_lossy_owned(opener.stderr);
         [&folder, root.path()].map(|parent| trace.contains(&format!("<{}>", parent.display())))
     };
     assert_eq!([synced(), synced()], [[true; 2], [false; 2]]);

@@ -32,18 +32,18 @@ fn a_second_start_of_one_member_is_refused() {
     let site = Site::new(1);
     let _first = site.start(1);
     let start = |config: &Config| Elector::start(config.clone(), MemberId(1)).unwrap_err();
-    assert!(matches!(start(&site.config), Error::Store(StoreError::Locked(..))));
+    std::assert_matches!(start(&site.config), Error::Store(StoreError::Locked(..)));
 
     let mut elsewhere = site.config.clone();
     elsewhere.state_dir.push("other");
-    assert!(matches!(start(&elsewhere), Error::Bind { .. }));
+    std::assert_matches!(start(&elsewhere), Error::Bind { .. });
 }
 
 #[test]
 fn only_a_lab_takes_faults() {
     let site = Site::new(1);
     let elector = Elector::start(site.config.clone(), MemberId(1)).unwrap();
-    assert!(matches!(elector.lab(Lab::Crash).wait(), Err(Error::NotLab)));
+    std::assert_matches!(elector.lab(Lab::Crash).wait(), Err(Error::NotLab));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_thousand_readers_get_every_event_and_one_that_never_reads_is_told() {
     while !readers[0].recv_timeout(PATIENCE).is_ok_and(|it| it.event == Event::Host(caution(2000)))
     {
     }
-    assert!(matches!(idle.try_recv(), Err(RecvError::Lagged(lost)) if lost > 900));
+    std::assert_matches!(idle.try_recv(), Err(RecvError::Lagged(lost)) if lost > 900);
 }
 
 #[test]
@@ -246,5 +246,5 @@ fn a_member_that_stops_says_farewell_again_in_case_it_was_lost() {
 #[test]
 fn a_pause_that_cannot_be_stored_says_so() {
     let site = Site::new(3);
-    assert!(matches!(site.start(1).request(Request::Pause).wait(), Err(Error::Unsynced)));
+    std::assert_matches!(site.start(1).request(Request::Pause).wait(), Err(Error::Unsynced));
 }

@@ -98,7 +98,7 @@ fn a_crashed_member_is_silent_and_comes_back_with_its_state() {
     }
     assert!(!first.is_held());
     assert_eq!(cluster.elector(3).state(), State::Crashed);
-    assert!(matches!(cluster.elector(3).request(Request::Pause).wait(), Err(Error::Crashed)));
+    std::assert_matches!(cluster.elector(3).request(Request::Pause).wait(), Err(Error::Crashed));
     let sent = status(cluster.elector(3)).packets.sent;
     drop(first);
     wait_until("3 is missed", || !status(cluster.elector(2)).members[2].alive);
@@ -152,8 +152,8 @@ async fn work_is_dropped_when_the_member_shuts_down() {
     cluster.elector(1).shutdown().await.unwrap();
     task.await.unwrap();
     assert_eq!(watch.changed().await.unwrap(), None);
-    assert!(matches!(watch.changed().await, Err(Error::Stopped)));
-    assert!(matches!(cluster.elector(1).status().await, Err(Error::Stopped)));
+    std::assert_matches!(watch.changed().await, Err(Error::Stopped));
+    std::assert_matches!(cluster.elector(1).status().await, Err(Error::Stopped));
     assert!(!cluster.elector(1).is_responsive());
 }
 

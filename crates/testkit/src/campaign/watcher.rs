@@ -115,7 +115,7 @@ mod tests {
         let jobs = vec![run(1, 1, 0, 4), run(2, 2, 5, 9)];
         let answered_until = |last| BTreeMap::from([((1, 1), run(1, 1, 1, last))]);
         assert_eq!(check(&merge(jobs.clone(), &answered_until(3))), []);
-        assert!(matches!(check(&merge(jobs, &answered_until(6)))[..], [Violation::Overlap(..)]));
+        std::assert_matches!(check(&merge(jobs, &answered_until(6)))[..], [Violation::Overlap(..)]);
     }
 
     #[test]

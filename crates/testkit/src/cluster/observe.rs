@@ -108,7 +108,7 @@ impl Cluster {
     #[must_use]
     pub fn log(&self, id: u32) -> String {
         let bytes = std::fs::read(self.member_dir(id).join("log")).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy_owned(bytes)
     }
 
     /// Waits until a member's log holds `text`.

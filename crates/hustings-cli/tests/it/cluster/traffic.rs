@@ -12,7 +12,7 @@ use super::{BINARY, LEASE, assert_fails_over, settle, view};
 
 /// The sum of a member's counters of dropped packets.
 fn dropped(cluster: &Cluster, id: u32) -> u64 {
-    let metrics = cluster.http(id, "GET /metrics").map(|answer| answer.body).unwrap_or_default();
+    let metrics = cluster.http(id, "GET /metrics").map_or_default(|answer| answer.body);
     let counters = metrics.lines().filter(|line| line.starts_with("hustings_packets_dropped"));
     counters.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
 }
@@ -103,7 +103,7 @@ fn another_clusters_traffic_changes_nothing_and_is_logged_at_a_limited_rate() {
     ours.assert_job_stays(&job, LEASE);
     let logged = ours.log(3).lines().count() - lines;
     assert!((1..10).contains(&logged), "{logged} lines were logged");
-    assert!(theirs.recording().runs().is_empty());
+    assert_eq!(theirs.recording().runs(), []);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_sav
     page.type_in("#log-text", "KILL -9");
     page.wait_for_none("#log li:nth-child(2)");
     page.wait_for("#log li", "the node of member 4");
-    assert!(page.texts("#alarm").is_empty());
+    assert_eq!(page.texts("#alarm"), [""; 0]);
 }
 
 #[test]
@@ -144,18 +144,18 @@ fn a_cluster_that_is_no_lab_is_only_watched_with_its_text_as_text_and_its_fencin
     let page = Browser::open(&site.url());
     page.wait_for(LEADER, "Member 3");
     page.wait_for("#stream", "monitor");
-    assert!(page.texts("#controls").is_empty());
+    assert_eq!(page.texts("#controls"), [""; 0]);
     let refusal = site.http("POST /api/crash/3").unwrap();
     assert_eq!((refusal.status, refusal.body.contains("--lab")), (403, true));
 
     cluster.set_for(1, &format!("\"{markup}\" = 1"));
     cluster.reload(1);
     page.wait_for("#log li", markup);
-    assert!(page.texts("#log img").is_empty());
+    assert_eq!(page.texts("#log img"), [""; 0]);
     cluster.power_off(3);
     page.wait_for(LEADER, "Member 2");
     page.wait_for("#timeline g", "Member 3: fenced by 2");
     page.wait_for("#timeline g", "Member 2: waits for 3");
     page.wait_for("#blind", "No word from member 3");
-    assert!(page.texts("#alarm").is_empty());
+    assert_eq!(page.texts("#alarm"), [""; 0]);
 }

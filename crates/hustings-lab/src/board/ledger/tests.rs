@@ -58,7 +58,7 @@ fn two_that_say_they_lead_at_one_time_raise_the_alarm_until_one_stops() {
     assert_eq!((told.alarms(), told.timeline().overlaps[0].end), (vec![true], None));
     told.leads(2, 1600.0).ends(1, 1500.0, Cause::Outranked);
     assert_eq!(told.timeline().overlaps[0].end, Some(1500.0));
-    assert!(told.timeline().failovers.is_empty());
+    assert_eq!(told.timeline().failovers, []);
 }
 
 #[test]

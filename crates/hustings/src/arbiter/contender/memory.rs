@@ -24,8 +24,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(stored: Option<Stored>) -> Self {
-        let orders =
-            stored.map(|it| Orders { paused: it.paused, floor: it.ceiling }).unwrap_or_default();
+        let orders = stored.map_or_default(|it| Orders { paused: it.paused, floor: it.ceiling });
         Self { orders, synced: orders, ..Self::default() }
     }
 

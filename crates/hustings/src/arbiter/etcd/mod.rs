@@ -10,7 +10,6 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::convert::Infallible;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -122,13 +121,13 @@ fn value<T: serde::de::DeserializeOwned>(entry: Option<&KeyValue>) -> Option<T> 
 }
 
 impl Backend for Etcd {
-    async fn follow(&self, desk: &Desk) -> Result<Infallible> {
+    async fn follow(&self, desk: &Desk) -> Result<!> {
         loop {
             self.follow_once(desk).await?;
         }
     }
 
-    async fn roster(&self, desk: &Desk) -> Result<Infallible> {
+    async fn roster(&self, desk: &Desk) -> Result<!> {
         let cards = Range { limit: MAX_CONTENDERS.into(), ..Range::under(&self.cards) };
         let seen = self.read([cards.clone()]).await?;
         let mut watch = self.client.watch(cards, seen.revision(), desk.wish().lease).await?;

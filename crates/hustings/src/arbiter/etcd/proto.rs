@@ -213,7 +213,7 @@ impl Range {
 
     /// Every key under `folder`, which ends in a slash.
     pub fn under(folder: &str) -> Self {
-        let end = format!("{}0", folder.strip_suffix('/').unwrap_or(folder));
+        let end = format!("{}0", folder.trim_suffix('/'));
         Self { end: end.into(), ..Self::key(folder) }
     }
 

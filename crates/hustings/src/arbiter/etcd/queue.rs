@@ -1,6 +1,5 @@
 //! Waiting in etcd's queue for the seat.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use hustings_core::{Instant, Term, Timing};
@@ -102,7 +101,7 @@ impl Etcd {
         ahead: &KeyValue,
         heartbeat: Duration,
         doubt: &mut Option<Doubt>,
-    ) -> Result<Infallible> {
+    ) -> Result<!> {
         loop {
             sleep(heartbeat).await;
             if self.client.neglect(ahead.lease).await? < heartbeat * 3 / 2 {

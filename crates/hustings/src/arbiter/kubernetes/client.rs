@@ -160,7 +160,7 @@ impl Client {
         if let Some(token) = token.as_ref().filter(|_| url.tls) {
             request = request.header("authorization", format!("Bearer {}", token.trim()));
         }
-        let body = Full::from(body.map(Value::to_string).unwrap_or_default());
+        let body = Full::from(body.map_or_default(Value::to_string));
         let request = request.body(body).map_err(Fault::new)?;
         connection.sender.ready().await.map_err(Fault::new)?;
         let response = connection.sender.send_request(request).await.map_err(Fault::new)?;
@@ -235,7 +235,7 @@ impl Client {
             Ok(Watch { body: response.into_body(), buffer: Vec::new(), _connection: connection })
         });
         let watch = watch.await.map_err(|fault| self.blame(fault))?;
-        Ok((list["items"].as_array_mut().map(std::mem::take).unwrap_or_default(), watch))
+        Ok((list["items"].as_array_mut().map_or_default(std::mem::take), watch))
     }
 }
 

@@ -135,7 +135,7 @@ impl Sighting {
     }
 
     pub fn life(&self) -> Duration {
-        self.lease.as_ref().map(Lease::life).unwrap_or_default()
+        self.lease.as_ref().map_or_default(Lease::life)
     }
 
     pub fn free_at(&self) -> Instant {

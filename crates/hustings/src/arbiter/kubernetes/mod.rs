@@ -11,7 +11,6 @@ mod plugin;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -138,7 +137,7 @@ impl Kubernetes {
 }
 
 impl Backend for Kubernetes {
-    async fn follow(&self, desk: &Desk) -> Result<Infallible> {
+    async fn follow(&self, desk: &Desk) -> Result<!> {
         let query = format!("{}?fieldSelector=metadata.name%3D{}", self.leases, self.name);
         let mut told = None;
         loop {
@@ -178,7 +177,7 @@ impl Backend for Kubernetes {
         }
     }
 
-    async fn roster(&self, desk: &Desk) -> Result<Infallible> {
+    async fn roster(&self, desk: &Desk) -> Result<!> {
         let query = format!("{}?labelSelector={ELECTION}%3D{}", self.leases, self.name);
         loop {
             let (found, mut watch) = self.client.list_and_watch(&query).await?;

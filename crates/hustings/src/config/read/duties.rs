@@ -47,7 +47,7 @@ fn page(field: Field) -> Result<Probe> {
     let (host, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
     match Endpoint::parse(host, Some(80)) {
         Ok(endpoint) if target.bytes().all(|byte| byte.is_ascii_graphic()) => {
-            let target = format!("/{}", target.strip_prefix('/').unwrap_or(target));
+            let target = format!("/{}", target.trim_prefix('/'));
             Ok(Probe::Http { endpoint, target })
         }
         _ => Err(field.error("`http` is not a URL", "write \"http://127.0.0.1:8000/health\"")),
