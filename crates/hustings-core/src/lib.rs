@@ -29,6 +29,7 @@ mod reason;
 mod seal;
 mod settings;
 mod status;
+pub mod textbook;
 mod time;
 mod timing;
 mod voters;

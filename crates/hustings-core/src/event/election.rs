@@ -47,6 +47,14 @@ pub enum ElectionEvent {
     Shot { member: MemberId, off: bool },
     Disk { state: DiskState },
     Forced { force: Force },
+    // Only the textbook engine tells of these.
+    WaitingToElect { wait_ms: u64 },
+    Recovered,
+    ReceivedElection { from: MemberId },
+    SentOk { to: MemberId },
+    Announcing,
+    OutranksCoordinator { coordinator: MemberId },
+    StaleTerm { coordinator: MemberId, stale: Term },
 }
 
 /// How a member learnt that the leader was gone.
@@ -86,6 +94,7 @@ impl ElectionEvent {
 }
 
 impl fmt::Display for ElectionEvent {
+    #[expect(clippy::too_many_lines, reason = "one arm for each event")]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Started { quiet_ms } => {
@@ -127,6 +136,19 @@ impl fmt::Display for ElectionEvent {
             Self::GotOk { from } => write!(f, "got OK from {from}, stepping down"),
             Self::NoAnswer { from } => write!(f, "no answer from {}", Listed(from)),
             Self::NoResult => f.write_str("no COORDINATOR came"),
+            Self::WaitingToElect { wait_ms } => {
+                write!(f, "started; waiting {wait_ms} ms for a coordinator")
+            }
+            Self::Recovered => f.write_str("recovered"),
+            Self::ReceivedElection { from } => write!(f, "received ELECTION from {from}"),
+            Self::SentOk { to } => write!(f, "sent OK to {to}"),
+            Self::Announcing => f.write_str("broadcasting COORDINATOR"),
+            Self::OutranksCoordinator { coordinator } => {
+                write!(f, "{coordinator} acts as coordinator, but I outrank it")
+            }
+            Self::StaleTerm { coordinator, stale } => {
+                write!(f, "{coordinator} claims term {stale}, which another has won")
+            }
             Self::Nominated => f.write_str("I win"),
             Self::Standing { for_term } => write!(f, "asking the voters for term {for_term}"),
             Self::Defeated { for_term } => write!(f, "no majority for term {for_term}"),

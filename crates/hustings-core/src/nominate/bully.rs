@@ -60,6 +60,10 @@ impl Bully {
         }
     }
 
+    pub const fn leave(&mut self) {
+        *self = Self::Idle;
+    }
+
     pub fn handle_timeout(&mut self, field: &Field<'_>, steps: &mut Vec<Step>) {
         let Some(due) = self.poll_timeout() else { return };
         if higher(field).next().is_none() {

@@ -170,6 +170,11 @@ impl Nominator {
         each!(&mut self.0, it => it.handle_ballot(from, ballot, field, steps));
     }
 
+    /// Leaves the election, or forgets its result, so that the next can start at once.
+    pub fn leave(&mut self) {
+        each!(&mut self.0, it => it.leave());
+    }
+
     /// Acts on waits that have run out, and on seats that have closed.
     pub fn handle_timeout(&mut self, field: &Field<'_>, steps: &mut Vec<Step>) {
         each!(&mut self.0, it => it.handle_timeout(field, steps));

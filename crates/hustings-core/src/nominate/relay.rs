@@ -71,6 +71,11 @@ impl<R: Rule> Relay<R> {
         }
     }
 
+    /// Hops under way are still seen through, since other members wait for them.
+    pub const fn leave(&mut self) {
+        self.result_due = None;
+    }
+
     pub fn handle_timeout(&mut self, field: &Field<'_>, steps: &mut Vec<Step>) {
         // Every hop to a silent successor goes on at once, so that no later lap overtakes it. One
         // that arrived after the result would start a second election.
