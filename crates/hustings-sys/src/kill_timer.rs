@@ -10,6 +10,9 @@ use crate::checked;
 ///
 /// It fires even if the process is stopped, or is in a frozen cgroup of version 2. A child does not
 /// inherit it, and `exec` or dropping it deletes it.
+///
+/// The first process of a PID namespace is immune to its own timer's SIGKILL. There the timer sends
+/// `SIGRTMAX`, whose handler exits with status 137; a stopped process does so as it continues.
 #[derive(Debug)]
 pub struct KillTimer(libc::timer_t);
 
@@ -26,7 +29,8 @@ impl KillTimer {
     pub fn new() -> io::Result<Self> {
         // SAFETY: all zeroes is a valid `sigevent`.
         let mut event: libc::sigevent = unsafe { std::mem::zeroed() };
-        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, libc::SIGKILL);
+        let signal = if std::process::id() == 1 { exit_on_signal()? } else { libc::SIGKILL };
+        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, signal);
         let mut id = null_mut();
         // SAFETY: both pointers are valid for the call.
         checked(unsafe { libc::timer_create(libc::CLOCK_BOOTTIME, &raw mut event, &raw mut id) })?;
@@ -50,6 +54,24 @@ impl KillTimer {
         };
         checked(result).expect("a valid deadline on a timer of this process");
     }
+}
+
+/// Gives a signal that ends the process. This thread, and those that it starts, do not block it.
+fn exit_on_signal() -> io::Result<libc::c_int> {
+    extern "C" fn exit(_: libc::c_int) {
+        // SAFETY: a signal's handler may call `_exit`.
+        unsafe { libc::_exit(128 + libc::SIGKILL) }
+    }
+    let signal = libc::SIGRTMAX();
+    // SAFETY: all zeroes is a valid `sigaction` with an empty mask, and each pointer is valid.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = exit as *const () as libc::sighandler_t;
+        checked(libc::sigaction(signal, &raw const action, null_mut()))?;
+        libc::sigaddset(&raw mut action.sa_mask, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const action.sa_mask, null_mut());
+    }
+    Ok(signal)
 }
 
 impl Drop for KillTimer {

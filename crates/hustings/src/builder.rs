@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hustings_core::{Health, MemberId, Planted};
 
 use crate::driver::{self, Engine, Shared};
-use crate::lead::{Seat, Usher};
+use crate::lead::{Kill, Seat, Usher};
 use crate::link::Switchboard;
 use crate::quorum::Quorum;
 use crate::store::Store;
@@ -18,6 +18,7 @@ pub struct Builder {
     config: Config,
     id: MemberId,
     keeper: Option<Box<dyn Keeper>>,
+    kill: bool,
     lab: bool,
     planted: Planted,
     switchboard: Option<Arc<Switchboard>>,
@@ -29,6 +30,7 @@ impl Builder {
             config,
             id,
             keeper: None,
+            kill: true,
             lab: false,
             planted: Planted::default(),
             switchboard: None,
@@ -38,6 +40,16 @@ impl Builder {
     /// Has `keeper` run the duties. [`Elector::lead`] then gives no lead.
     pub fn keeper(self, keeper: impl Keeper) -> Self {
         Self { keeper: Some(Box::new(keeper)), ..self }
+    }
+
+    /// Whether the kernel kills this process if a [`Lead`](crate::Lead) is still held when its lease
+    /// ends, as it does by default.
+    ///
+    /// Turn it off only if all that the work writes goes to a store that refuses older terms: work
+    /// that is late then overlaps its successor. The member still says that its duties may run until
+    /// the lead is dropped, and a successor that hears it waits.
+    pub fn kill_at_lease_end(self, kill: bool) -> Self {
+        Self { kill, ..self }
     }
 
     /// Lets [`Elector::lab`] crash the member, cut its links and switch its quorum off.
@@ -67,7 +79,7 @@ impl Builder {
             (keeper, None)
         } else {
             Usher::check(&self.config, id)?;
-            let seat = Seat::new()?;
+            let seat = Seat::new(self.kill.then(|| Kill::new(id)).transpose()?)?;
             (Box::new(Usher::new(&seat, &shared, &self.config)), Some(seat))
         };
         if self.config.health.is_some() && seat.is_none() {

@@ -24,6 +24,7 @@ use crate::{Address, Config, Cut, Elector, Endpoint, Error, Keys, Lab, Member};
 /// # Ok::<(), hustings::Error>(())
 /// ```
 ///
+/// Nothing is killed here: a [`Lead`](crate::Lead) that is held too long only stops being held.
 /// A fault on a member that has shut down does nothing. An id that is not a member's panics.
 #[derive(Debug)]
 pub struct Cluster {
@@ -63,7 +64,7 @@ impl Cluster {
         let switchboard = Arc::default();
         let start = |member: &Member| {
             let builder = Elector::builder(config.clone(), member.id).lab(true);
-            builder.in_memory(Arc::clone(&switchboard)).start()
+            builder.kill_at_lease_end(false).in_memory(Arc::clone(&switchboard)).start()
         };
         Ok(Self { electors: config.members.iter().map(start).collect::<Result<_, _>>()? })
     }

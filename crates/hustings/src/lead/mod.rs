@@ -1,5 +1,6 @@
 //! Leadership in the hands of the program itself.
 
+mod kill;
 mod seat;
 mod usher;
 
@@ -10,6 +11,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use hustings_core::Term;
+pub(crate) use kill::Kill;
 pub(crate) use seat::Seat;
 use seat::Tenure;
 pub(crate) use usher::Usher;
@@ -22,6 +24,9 @@ use crate::{Elector, now};
 /// Dropping it resigns, and says that the work has stopped: the next leader may start at once. On
 /// a planned stop no other member leads until then. When the lease is being lost, the lead ends
 /// `grace` before the lease does, and the work must stop in that time.
+///
+/// **If it is still held when the lease ends, the kernel kills the process**, unless the program has
+/// [opted out](crate::Builder::kill_at_lease_end) or runs in a [test cluster](crate::testing::Cluster).
 ///
 /// ```
 /// use std::time::Duration;

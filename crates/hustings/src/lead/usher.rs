@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use hustings_core::{Cause, HostEvent, Instant, MemberId, Order, Report, Will};
 
+use super::Kill;
 use super::seat::{Holder, Seat, Tenure};
 use crate::driver::{Command, Shared};
 use crate::{Config, ConfigError, Keeper, News, lock};
@@ -15,12 +16,14 @@ use crate::{Config, ConfigError, Keeper, News, lock};
 /// `lead` does not make it flap.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// Hands the lead to the program. It cannot stop the program's work, so it reports the duties gone
-/// only when the program has let go (R5).
+/// Hands the lead to the program. It reports the duties gone only when the program has let go (R5),
+/// and until then says that they may still run.
 pub struct Usher {
     seat: Arc<Seat>,
     shared: Arc<Shared>,
     drain: Duration,
+    /// What the next leadership declares.
+    overrun: Duration,
     news: VecDeque<News>,
     duty: Option<Duty>,
     /// Whether the last word to the protocol was `Ready`; `None` if it is owed a new one.
@@ -32,6 +35,21 @@ struct Duty {
     tenure: Arc<Tenure>,
     offered: bool,
     stage: Stage,
+    /// When the lead ends unless it is renewed. The tenure forgets that once it has ended.
+    stop_at: Instant,
+    warned: bool,
+}
+
+impl Duty {
+    fn warning_time(&self) -> Option<Instant> {
+        (!self.warned).then(|| Kill::warning_time(self.stop_at, self.tenure.overdue_at()))
+    }
+}
+
+/// The lead ends `grace` before the lease does, and the program may use all of that. So the kill
+/// comes at the lease's very end, and the margin for a late kill is declared as stop time.
+fn overrun(seat: &Seat, config: &Config) -> Duration {
+    seat.kill.as_ref().map_or_default(|_| config.timing.margin(config.timing.lease))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +85,7 @@ impl Usher {
             seat: Arc::clone(seat),
             shared: Arc::clone(shared),
             drain: config.drain,
+            overrun: overrun(seat, config),
             news: VecDeque::new(),
             duty: None,
             ready: None,
@@ -81,7 +100,7 @@ impl Usher {
     /// Moves the duty on. Gives it back unless it is over.
     fn tend(&mut self, mut duty: Duty, holder: &mut Holder, now: Instant) -> Option<Duty> {
         let term = duty.tenure.term;
-        let overdue_at = duty.tenure.deadline().kill_at;
+        let overdue_at = duty.tenure.overdue_at();
         if duty.stage == Stage::Working && !duty.tenure.is_held() {
             duty.stage = Stage::Stopping(None);
             duty.tenure.end();
@@ -97,6 +116,10 @@ impl Usher {
             }
             Holder::Offered(_) if working && !unwanted => return Some(duty),
             Holder::Program => {
+                if duty.warning_time().is_some_and(|at| at <= now) {
+                    duty.warned = true;
+                    self.seat.kill.iter().for_each(|kill| kill.warn(term, overdue_at));
+                }
                 let late = matches!(duty.stage, Stage::Stopping(Some(at)) if at <= now);
                 let lapsed = duty.stage != Stage::Stuck && overdue_at <= now;
                 if late || lapsed {
@@ -142,7 +165,7 @@ impl Usher {
         if self.duty.is_none() && self.ready.replace(ready) != Some(ready) {
             self.unwanted_at = None;
             self.report(if ready {
-                Report::Ready { overrun: Duration::ZERO }
+                Report::Ready { overrun: self.overrun }
             } else {
                 Report::Unfit { idle: true }
             });
@@ -154,18 +177,20 @@ impl Keeper for Usher {
     fn order(&mut self, order: Order) {
         match (order, &mut self.duty) {
             (Order::Start { term, deadline }, None) => {
-                let tenure = Arc::new(Tenure::new(term, deadline));
+                let tenure = Arc::new(Tenure::new(term, deadline, self.overrun));
                 if tenure.is_held() {
                     self.report(Report::Up { term });
                 }
-                self.duty = Some(Duty { tenure, offered: false, stage: Stage::Working });
+                let (stage, stop_at) = (Stage::Working, deadline.stop_at);
+                self.duty = Some(Duty { tenure, offered: false, stage, stop_at, warned: false });
             }
             (Order::Start { term, .. }, Some(_)) => {
                 self.report(Report::Stopping { term, cause: Cause::DutyFailed });
                 self.report(Report::Gone { term, clean: false });
             }
             (Order::Extend { term, deadline }, Some(duty)) if term == duty.tenure.term => {
-                duty.tenure.extend(deadline);
+                duty.stop_at = deadline.stop_at;
+                self.seat.extend(&duty.tenure, deadline);
             }
             (Order::Stop { term, .. }, Some(duty))
                 if term == duty.tenure.term && duty.stage == Stage::Working =>
@@ -186,13 +211,13 @@ impl Keeper for Usher {
     }
 
     fn next_wake(&self) -> Option<Instant> {
-        let duty = self.duty.as_ref().and_then(|duty| {
-            let deadline = duty.tenure.deadline();
-            match duty.stage {
-                Stage::Working => Some(deadline.stop_at),
-                Stage::Stopping(late) => late.into_iter().chain([deadline.kill_at]).min(),
-                Stage::Stuck => None,
-            }
+        let duty = self.duty.as_ref().and_then(|duty| match duty.stage {
+            Stage::Working => Some(duty.tenure.deadline().stop_at),
+            Stage::Stopping(late) => [late, duty.warning_time(), Some(duty.tenure.overdue_at())]
+                .into_iter()
+                .flatten()
+                .min(),
+            Stage::Stuck => None,
         });
         duty.into_iter().chain(self.unwanted_at).min()
     }
@@ -206,6 +231,10 @@ impl Keeper for Usher {
 
     fn reload(&mut self, config: &Config) {
         self.drain = config.drain;
+        let overrun = overrun(&self.seat, config);
+        if std::mem::replace(&mut self.overrun, overrun) != overrun {
+            self.ready = None;
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod docs;
 mod driver;
+mod kill;
 mod lead;
 mod links;
 mod settings;

@@ -39,7 +39,9 @@ impl Site {
     }
 
     pub fn start(&self, id: u32) -> Elector {
-        Elector::builder(self.config.clone(), MemberId(id)).lab(true).start().unwrap()
+        // A kill would take every other test along.
+        let builder = Elector::builder(self.config.clone(), MemberId(id)).kill_at_lease_end(false);
+        builder.lab(true).start().unwrap()
     }
 
     pub fn start_all<const N: usize>(&self) -> [Elector; N] {
