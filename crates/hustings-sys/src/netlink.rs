@@ -1,5 +1,6 @@
 //! Interfaces and their addresses, by routing netlink.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::os::fd::OwnedFd;
 use std::{io, iter};
@@ -14,7 +15,11 @@ const HEADER: usize = 16;
 /// `struct ifinfomsg` and `struct ifaddrmsg`.
 const LINK_HEADER: usize = 16;
 const ADDRESS_HEADER: usize = 8;
+/// `struct rtmsg`.
+const ROUTE_HEADER: usize = 12;
 const IFA_FLAGS: u16 = 8;
+const IFA_RT_PRIORITY: u16 = 9;
+const RTA_EXPIRES: u16 = 23;
 const IFLA_INET_CONF: u16 = 1;
 const IPV4_DEVCONF_PROMOTE_SECONDARIES: u16 = 20;
 /// The kernel fills no datagram of a dump beyond this.
@@ -32,7 +37,7 @@ pub struct Link {
 }
 
 /// An address on an interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     /// The interface.
     pub index: u32,
@@ -40,6 +45,28 @@ pub struct Address {
     pub ip: IpAddr,
     /// The length of its network's prefix.
     pub prefix: u8,
+}
+
+/// An address that the host has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assigned {
+    /// Which, and where.
+    pub address: Address,
+    /// The seconds until it expires, unless it is permanent.
+    pub lifetime: Option<u32>,
+    /// The metric of the route to its network, or 0.
+    pub metric: u32,
+    /// For IPv4: whether another of its network came before it on the interface.
+    pub secondary: bool,
+}
+
+/// What the host's routes depend on, leaving out those that the kernel makes for an address.
+#[derive(Clone, Debug, Default)]
+pub struct RouteUse {
+    /// The addresses that a route names as its source.
+    pub sources: BTreeSet<IpAddr>,
+    /// The interfaces that an IPv4 route leaves by.
+    pub ipv4_interfaces: BTreeSet<u32>,
 }
 
 /// A socket for requests, each of which the kernel answers at once.
@@ -79,7 +106,7 @@ impl Netlink {
     ///
     /// # Errors
     /// If the kernel refuses the request, or the addresses keep changing.
-    pub fn addresses(&mut self) -> io::Result<Vec<Address>> {
+    pub fn addresses(&mut self) -> io::Result<Vec<Assigned>> {
         for _ in 0..20 {
             let mut all = Vec::new();
             let collect = |reply: &[u8]| all.extend(parse_address(reply));
@@ -91,24 +118,72 @@ impl Netlink {
         Err(io::Error::other("the host's addresses keep changing"))
     }
 
+    /// Reads the routes of every table.
+    ///
+    /// # Errors
+    /// If the kernel refuses the request.
+    pub fn route_use(&mut self) -> io::Result<RouteUse> {
+        let mut used = RouteUse::default();
+        let note = |route: &[u8]| {
+            let Some(([family, .., protocol], _)) = route.split_first_chunk::<6>() else { return };
+            let rest = route.get(ROUTE_HEADER..).filter(|_| *protocol != libc::RTPROT_KERNEL);
+            let find = |kind| attribute(rest?, kind);
+            used.sources.extend(find(libc::RTA_PREFSRC).and_then(parse_ip));
+            if u16::from(*family) == AddressFamily::INET.as_raw() {
+                used.ipv4_interfaces.extend(find(libc::RTA_OIF).and_then(|oif| number(oif, 0)));
+            }
+        };
+        match self.request(libc::RTM_GETROUTE, libc::NLM_F_DUMP, &[0; ROUTE_HEADER], note) {
+            // A router's table never holds still.
+            Ok(()) | Err(Errno::INTR) => Ok(used),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// Adds an address for `lifetime` seconds, or gives one that is there that long again.
     ///
     /// An IPv6 address is usable at once, is not chosen as the source of new connections, and
-    /// brings a route to its network only if `route` is set.
+    /// brings a route to its network only if `route` is set. Such a route gets `metric`.
     ///
     /// # Errors
     /// If the kernel refuses it.
-    pub fn put(&mut self, address: Address, lifetime: u32, route: bool) -> io::Result<()> {
+    pub fn put(
+        &mut self,
+        address: Address,
+        lifetime: u32,
+        route: bool,
+        metric: u32,
+    ) -> io::Result<()> {
         let mut body = address_body(address);
+        push_attribute(&mut body, IFA_RT_PRIORITY, &metric.to_ne_bytes());
         let preferred = if address.ip.is_ipv6() { 0 } else { lifetime };
         let lifetimes = [preferred, lifetime, 0, 0].map(u32::to_ne_bytes);
         push_attribute(&mut body, libc::IFA_CACHEINFO, lifetimes.as_flattened());
         if address.ip.is_ipv6() {
-            let flags = libc::IFA_F_NODAD | if route { 0 } else { libc::IFA_F_NOPREFIXROUTE };
+            let flags = libc::IFA_F_NODAD | libc::IFA_F_NOPREFIXROUTE;
             push_attribute(&mut body, IFA_FLAGS, &flags.to_ne_bytes());
         }
         let flags = libc::NLM_F_CREATE | libc::NLM_F_REPLACE;
-        Ok(self.request(libc::RTM_NEWADDR, flags, &body, |_| ())?)
+        self.request(libc::RTM_NEWADDR, flags, &body, |_| ())?;
+        let (IpAddr::V6(ip), true, ..128) = (address.ip, route, address.prefix) else {
+            return Ok(());
+        };
+        // Were the route the address's own, the kernel would later remove the first one to that
+        // network that it finds, which may be the host's.
+        let family = AddressFamily::INET6.as_raw().to_le_bytes()[0];
+        let mut body = vec![family, address.prefix, 0, 0];
+        body.extend([libc::RT_TABLE_MAIN, libc::RTPROT_STATIC, 0, libc::RTN_UNICAST, 0, 0, 0, 0]);
+        push_attribute(&mut body, libc::RTA_DST, &ip.octets());
+        for (kind, value) in
+            [(libc::RTA_OIF, address.index), (libc::RTA_PRIORITY, metric), (RTA_EXPIRES, lifetime)]
+        {
+            push_attribute(&mut body, kind, &value.to_ne_bytes());
+        }
+        match self.request(libc::RTM_NEWROUTE, libc::NLM_F_CREATE, &body, |_| ()) {
+            // A route that exists has been given the new lifetime.
+            Ok(()) | Err(Errno::EXIST) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// Removes an address, if it is there.
@@ -203,13 +278,26 @@ fn parse_link(body: &[u8]) -> Option<Link> {
     })
 }
 
-fn parse_address(body: &[u8]) -> Option<Address> {
+fn parse_address(body: &[u8]) -> Option<Assigned> {
     let rest = body.get(ADDRESS_HEADER..)?;
     // Where both are given, `IFA_ADDRESS` is the far end of a point-to-point link.
     let octets = attribute(rest, libc::IFA_LOCAL).or_else(|| attribute(rest, libc::IFA_ADDRESS))?;
+    let lifetime = attribute(rest, libc::IFA_CACHEINFO).and_then(|times| number(times, 4));
+    Some(Assigned {
+        address: Address { index: number(body, 4)?, ip: parse_ip(octets)?, prefix: body[1] },
+        lifetime: lifetime.filter(|&seconds| seconds != u32::MAX),
+        metric: attribute(rest, IFA_RT_PRIORITY).and_then(|it| number(it, 0)).unwrap_or(0),
+        secondary: u32::from(body[2]) & libc::IFA_F_SECONDARY != 0,
+    })
+}
+
+fn parse_ip(octets: &[u8]) -> Option<IpAddr> {
     let ip = <[u8; 4]>::try_from(octets).map(IpAddr::from);
-    let ip = ip.or_else(|_| <[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()?;
-    Some(Address { index: u32::from_ne_bytes(field(body, 4)?), ip, prefix: body[1] })
+    ip.or_else(|_| <[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()
+}
+
+fn number(bytes: &[u8], at: usize) -> Option<u32> {
+    field(bytes, at).map(u32::from_ne_bytes)
 }
 
 fn push_attribute(body: &mut Vec<u8>, kind: u16, value: &[u8]) {

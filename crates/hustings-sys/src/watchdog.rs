@@ -23,6 +23,9 @@ const HAS_SET_TIMEOUT: u32 = 0x80;
 const HAS_MAGIC_CLOSE: u32 = 0x100;
 const ALARM_ONLY: u32 = 0x400;
 const DISABLE_CARD: u32 = 1;
+/// Drivers whose device may only raise an interrupt when the timeout runs out, and reset the host
+/// when it has run out again. `wdat_wdt` can be Intel's TCO timer too, driven through ACPI.
+const TWO_STAGES: [&str; 3] = ["iTCO_wdt", "wdat_wdt", "SBSA Generic Watchdog"];
 
 /// Whether the kernel says that the device, once opened, can never be disarmed. This opens nothing.
 #[must_use]
@@ -41,6 +44,7 @@ pub fn is_nowayout(path: &Path) -> bool {
 pub struct Device {
     file: File,
     options: u32,
+    driver: String,
 }
 
 impl Device {
@@ -52,12 +56,14 @@ impl Device {
         // The flags matter only if the path names something else, such as a pipe or a terminal.
         let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
         let file = OpenOptions::new().write(true).custom_flags(flags).open(path)?;
-        let mut device = Self { file, options: 0 };
+        let mut device = Self { file, options: 0, driver: String::new() };
         let mut info = Info::default();
         device
             .control(GET_SUPPORT, &mut info)
             .map_err(|error| io::Error::other(format!("it is not a watchdog ({error})")))?;
         device.options = info[0];
+        let name = info[2..].iter().flat_map(|word| word.to_ne_bytes());
+        device.driver = name.take_while(|&byte| byte != 0).map(char::from).collect();
         Ok(device)
     }
 
@@ -71,6 +77,12 @@ impl Device {
     #[must_use]
     pub const fn is_alarm_only(&self) -> bool {
         self.options & ALARM_ONLY != 0
+    }
+
+    /// How many times its timeout may run out before it resets the host.
+    #[must_use]
+    pub fn stages(&self) -> u32 {
+        if TWO_STAGES.contains(&self.driver.as_str()) { 2 } else { 1 }
     }
 
     /// Asks for a timeout, if the device takes one, and returns the one that it really has.

@@ -31,6 +31,9 @@ pub fn examine(
     let keys = config.keys_if_any()?.iter().flat_map(Keys::all).cloned().collect();
     let plan = plan(config, id, command);
     plan.check()?;
+    if !plan.floating_ips.is_empty() {
+        plan.check_addresses(&config.resolve_members())?;
+    }
     health::check_program(config)?;
     config.arbiter.iter().try_for_each(hustings::Arbiter::check)?;
     Ok((keys, plan))

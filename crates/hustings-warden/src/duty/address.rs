@@ -1,5 +1,7 @@
 //! Floating IPs.
 
+mod ownership;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
@@ -11,12 +13,19 @@ use hustings_sys::netlink::{Address, Link, Netlink};
 
 use crate::FloatingIp;
 use crate::keeper::Outbox;
-use crate::wait::{AT_ONCE, Interest};
+use crate::slate::Slate;
+use crate::wait::{AT_ONCE, Interest, now};
+use ownership::{METRIC, Survey, is_ours};
 
 /// A refresh also restores what something else has removed.
 const REFRESH: Duration = Duration::from_millis(500);
 /// The pauses between announcements. The last one repeats.
 const ANNOUNCE_MILLIS: [u64; 7] = [5, 20, 75, 200, 700, 1000, 2000];
+/// One request to the kernel may take this long before the warden counts as frozen.
+const REQUEST_TIME: Duration = Duration::from_millis(200);
+/// This many addresses are removed well within the lease. Each further one is stop time.
+const FEW: usize = 100;
+const REMOVAL_TIME: Duration = Duration::from_millis(1);
 
 type Links = BTreeMap<String, Link>;
 
@@ -24,21 +33,34 @@ type Links = BTreeMap<String, Link>;
 pub struct Addresses {
     wanted: Vec<FloatingIp>,
     /// What this warden has added and not removed, and where.
-    placed: Vec<(FloatingIp, Address)>,
+    placed: BTreeMap<Address, FloatingIp>,
     netlink: Option<Netlink>,
     announcer: Option<Announcer>,
     holding: Option<Holding>,
+    /// Where the warden shows that it is busy with a long list, and not frozen.
+    progress: Option<Slate>,
 }
 
 #[derive(Debug)]
 struct Holding {
     links: Links,
+    /// Whether an address that has vanished may simply be added again.
+    repair: bool,
     refresh_at: Instant,
     announce_at: Instant,
     announcements: usize,
 }
 
 impl Addresses {
+    pub fn for_warden(slate: Slate) -> Self {
+        Self { progress: Some(slate), ..Self::default() }
+    }
+
+    /// How long past the job's kill the removal may take.
+    pub fn overrun(&self) -> Duration {
+        REMOVAL_TIME * u32::try_from(self.wanted.len().saturating_sub(FEW)).unwrap_or(u32::MAX)
+    }
+
     /// Changes the list. A leader's addresses follow at the next [`Self::keep`].
     pub fn set(&mut self, wanted: &[FloatingIp]) {
         if self.wanted != wanted {
@@ -49,20 +71,49 @@ impl Addresses {
 
     /// The wanted addresses, and those that are still placed from an earlier list.
     pub fn all(&self) -> Vec<FloatingIp> {
-        let old = self.placed.iter().map(|(ip, _)| ip).filter(|ip| !self.wanted.contains(ip));
+        let wanted: BTreeMap<_, _> = self.wanted.iter().map(|ip| (ip.address, ip)).collect();
+        let old = self.placed.values().filter(|ip| wanted.get(&ip.address) != Some(ip));
         self.wanted.iter().chain(old).cloned().collect()
     }
 
     /// Checks that every address could be added now.
     pub fn check(&mut self) -> Result<(), String> {
-        self.usable_links().map(drop)
+        self.usable_links()?;
+        self.check_harmless()
     }
 
-    /// Has [`Self::keep`] hold the addresses from now on.
-    pub fn hold(&mut self) {
+    /// Checks that the addresses would cost the host no address or route of its own.
+    pub fn check_harmless(&mut self) -> Result<(), String> {
+        if self.wanted.is_empty() {
+            return Ok(());
+        }
+        let links = self.links(&self.wanted.clone())?;
+        self.harmless_survey(&links).map(drop)
+    }
+
+    fn harmless_survey(&mut self, links: &Links) -> Result<Survey, String> {
+        let netlink = open(&mut self.netlink)?;
+        let survey = Survey::take(netlink, &self.wanted, links).map_err(unreadable)?;
+        survey.harm(netlink, &self.wanted, links).map_err(unreadable)?.map_or(Ok(survey), Err)
+    }
+
+    /// Whether hustings has put `ip` on this host.
+    pub fn is_placed_here(&mut self, ip: IpAddr) -> bool {
+        let present = open(&mut self.netlink).ok().and_then(|netlink| netlink.addresses().ok());
+        present.iter().flatten().any(|found| found.address.ip == ip && is_ours(found))
+    }
+
+    /// Has [`Self::keep`] hold the addresses from now on. Without `repair`, it fails if one
+    /// vanishes, because whatever was built on that address has gone with it.
+    pub fn hold(&mut self, repair: bool) {
         let (refresh_at, announce_at) = (AT_ONCE, AT_ONCE);
-        self.holding =
-            Some(Holding { links: Links::new(), refresh_at, announce_at, announcements: 0 });
+        self.holding = Some(Holding {
+            links: Links::new(),
+            repair,
+            refresh_at,
+            announce_at,
+            announcements: 0,
+        });
     }
 
     /// Adds, refreshes and announces the addresses that are held, as far as that is due.
@@ -73,10 +124,10 @@ impl Addresses {
         let Some(mut holding) = self.holding.take() else { return Ok(()) };
         if now >= holding.refresh_at {
             let links = self.usable_links()?;
-            if self.refresh(&links, lifetime(stop_at.since(now)), out)? || links != holding.links {
+            if self.refresh(&links, stop_at, holding.repair, out)? || links != holding.links {
                 (holding.announce_at, holding.announcements) = (AT_ONCE, 0);
             }
-            (holding.links, holding.refresh_at) = (links, now + REFRESH);
+            (holding.links, holding.refresh_at) = (links, self::now() + REFRESH);
         }
         if now >= holding.announce_at {
             self.announce(&holding.links);
@@ -89,31 +140,47 @@ impl Addresses {
     }
 
     /// Returns whether any address was missing.
-    fn refresh(&mut self, links: &Links, lifetime: u32, out: &mut Outbox) -> Result<bool, String> {
+    fn refresh(
+        &mut self,
+        links: &Links,
+        stop_at: Instant,
+        repair: bool,
+        out: &mut Outbox,
+    ) -> Result<bool, String> {
         let unwanted: Vec<_> = self.all().split_off(self.wanted.len());
         self.take_off(&unwanted, out)?;
+        let survey = self.harmless_survey(links)?;
         let netlink = open(&mut self.netlink)?;
-        let present = netlink.addresses().map_err(unreadable)?;
-        let floating: BTreeSet<_> = self.wanted.iter().map(|ip| ip.address).collect();
+        let ours = survey.present.iter().filter(|found| is_ours(found));
+        let ours: BTreeMap<_, _> = ours.map(|found| (found.address, found)).collect();
+        let known: BTreeSet<_> = self.placed.values().map(|ip| ip.address).collect();
         let mut missing = false;
         for ip in &self.wanted {
-            let index = links[&ip.interface].index;
-            let address = Address { index, ip: ip.address, prefix: ip.prefix };
-            // Sharing the host's own route would let our short lifetime cut that route's short.
-            let routed = |other: &Address| {
-                !floating.contains(&other.ip) && other.index == index && covers(other, &address)
-            };
-            let restored = self.placed.iter().any(|(placed, _)| placed == ip);
-            let absent = !present.contains(&address);
-            if absent || !restored {
-                self.placed.retain(|(placed, _)| placed != ip);
-                self.placed.push((ip.clone(), address));
+            let FloatingIp { interface, prefix, .. } = ip;
+            let address =
+                Address { index: links[interface].index, ip: ip.address, prefix: *prefix };
+            let (found, restored) = (ours.get(&address), known.contains(&ip.address));
+            if found.is_none() && restored && !repair {
+                return Err(format!(
+                    "{} has vanished from {interface}, with any route that `promote` added through it",
+                    ip.address
+                ));
             }
-            netlink.put(address, lifetime, !present.iter().any(routed)).map_err(|error| {
-                format!("{} cannot be added to {}: {error}", ip.address, ip.interface)
-            })?;
-            if absent {
-                let (address, interface) = (ip.address, ip.interface.clone());
+            // An address that the host gets later in this network must outlive ours. With many of
+            // ours that waits until there is one, since the kernel would then be slow to expire them.
+            let shared = survey.shares_network(&address);
+            let comes_first = ip.address.is_ipv4() && *prefix < 32 && !shared;
+            if found.map_or(comes_first && self.wanted.len() <= FEW, |it| survey.has_dependants(it))
+            {
+                let _ = netlink.promote_secondaries(address.index);
+            }
+            self.placed.insert(address, ip.clone());
+            note_progress(self.progress.as_ref());
+            netlink.put(address, lifetime(stop_at.since(now())), !shared, METRIC).map_err(
+                |error| format!("{} cannot be added to {interface}: {error}", ip.address),
+            )?;
+            if found.is_none() {
+                let (address, interface) = (ip.address, interface.clone());
                 out.event(DutyEvent::AddressAdded { address, interface, restored });
                 missing = true;
             }
@@ -128,13 +195,14 @@ impl Addresses {
             let mut router = None;
             for ip in self.wanted.iter().filter(|ip| ip.interface == *name) {
                 let router = ip.address.is_ipv6() && *router.get_or_insert_with(|| forwards(name));
+                note_progress(self.progress.as_ref());
                 // A lost announcement is made good by the next.
                 let _ = announcer.announce(link.index, mac, ip.address, router);
             }
         }
     }
 
-    /// Takes every floating IP off this host, whoever put it there.
+    /// Takes every floating IP off this host, whoever put it there, unless it is the host's own.
     pub fn release(&mut self, out: &mut Outbox) -> Result<(), String> {
         self.holding = None;
         self.take_off(&self.all(), out)
@@ -146,27 +214,26 @@ impl Addresses {
         }
         let links = self.links(ips)?;
         let netlink = open(&mut self.netlink)?;
-        let present = netlink.addresses().map_err(unreadable)?;
+        let survey = Survey::take(netlink, ips, &links).map_err(unreadable)?;
+        let listed: BTreeMap<_, _> = ips
+            .iter()
+            .map(|ip| ((ip.address, links.get(&ip.interface).map(|link| link.index)), ip))
+            .collect();
+        let leaving: BTreeSet<_> = ips.iter().map(key).collect();
         let mut result = Ok(());
         // Last first: an IPv4 address that came first in its network takes the later ones along.
-        for (position, address) in present.iter().enumerate().rev() {
-            let is_it = |ip: &&FloatingIp| {
-                // The interface may have been renamed since.
-                let placed = |(of, at): &(FloatingIp, Address)| of == *ip && at == address;
-                ip.address == address.ip
-                    && (links.get(&ip.interface).is_some_and(|link| link.index == address.index)
-                        || self.placed.iter().any(placed))
-            };
-            let Some(FloatingIp { interface, .. }) = ips.iter().find(is_it) else { continue };
-            let bystander = |other: &Address| {
-                other.index == address.index
-                    && covers(address, other)
-                    && ips.iter().all(|ip| ip.address != other.ip)
-            };
-            if address.ip.is_ipv4() && present[position + 1..].iter().any(bystander) {
+        for found in survey.present.iter().rev() {
+            let address = found.address;
+            // The interface may have been renamed since.
+            let placed = self.placed.get(&address).filter(|ip| leaving.contains(&key(ip)));
+            let ip = listed.get(&(address.ip, Some(address.index))).copied().or(placed);
+            let removable = is_ours(found) || !survey.own.contains_key(&address.ip);
+            let Some(FloatingIp { interface, .. }) = ip.filter(|_| removable) else { continue };
+            if survey.has_dependants(found) {
                 let _ = netlink.promote_secondaries(address.index);
             }
-            match netlink.remove(*address) {
+            note_progress(self.progress.as_ref());
+            match netlink.remove(address) {
                 Ok(()) => out.event(DutyEvent::AddressRemoved {
                     address: address.ip,
                     interface: interface.clone(),
@@ -177,7 +244,7 @@ impl Addresses {
                 }
             }
         }
-        result.map(|()| self.placed.retain(|(placed, _)| !ips.contains(placed)))
+        result.map(|()| self.placed.retain(|_, ip| !leaving.contains(&key(ip))))
     }
 
     /// The interfaces of `ips` that exist.
@@ -216,9 +283,19 @@ impl Addresses {
 }
 
 /// The seconds after which the kernel drops an address that is not refreshed, in case every process
-/// here is killed. One is the least that it takes; a longer lease allows for longer stalls.
+/// here is killed. It outlasts any stall that the leadership outlasts, and one is the least.
 fn lifetime(lease_left: Duration) -> u32 {
-    if lease_left <= Duration::from_secs(1) { 1 } else { 2 }
+    u32::try_from(lease_left.as_millis().div_ceil(1000)).unwrap_or(u32::MAX - 1).max(1)
+}
+
+fn key(ip: &FloatingIp) -> (IpAddr, u8, &str) {
+    (ip.address, ip.prefix, &ip.interface)
+}
+
+fn note_progress(slate: Option<&Slate>) {
+    if let Some(slate) = slate {
+        slate.set_due(now() + REQUEST_TIME);
+    }
 }
 
 fn open(netlink: &mut Option<Netlink>) -> Result<&mut Netlink, String> {
@@ -231,16 +308,6 @@ fn open(netlink: &mut Option<Netlink>) -> Result<&mut Netlink, String> {
 #[expect(clippy::needless_pass_by_value, reason = "it is passed to `map_err`")]
 fn unreadable(error: io::Error) -> String {
     format!("the host's interfaces cannot be read: {error}")
-}
-
-/// Whether the two are in the same network, with the same prefix.
-fn covers(one: &Address, other: &Address) -> bool {
-    let common = match (one.ip, other.ip) {
-        (IpAddr::V4(one), IpAddr::V4(other)) => (one.to_bits() ^ other.to_bits()).leading_zeros(),
-        (IpAddr::V6(one), IpAddr::V6(other)) => (one.to_bits() ^ other.to_bits()).leading_zeros(),
-        _ => return false,
-    };
-    one.prefix == other.prefix && common >= one.prefix.into()
 }
 
 fn forwards(interface: &str) -> bool {

@@ -10,13 +10,14 @@ use crate::keeper::Outbox;
 use crate::plan;
 use crate::wait::{Interest, NEVER, now};
 
-const LONGEST_FAST: Duration = Duration::from_secs(1);
+/// Between two keep-alives.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const NO_WAY_OUT: &str = "it cannot be disarmed (nowayout)";
 
 #[derive(Debug, Default)]
 pub struct Watchdog {
     settings: Option<plan::Watchdog>,
-    /// What the device answered when it was tried.
+    /// How long after the last keep-alive the device resets the host, as found when it was tried.
     timeout: Option<Duration>,
     armed: Option<Armed>,
 }
@@ -37,7 +38,7 @@ impl Watchdog {
         }
     }
 
-    /// How long past its last meal the host may live. No duty may be running.
+    /// How long after the last keep-alive the host may live. No duty may be running.
     ///
     /// The first call tries the device, which also disarms one that an earlier warden left armed.
     pub fn overrun(&mut self) -> Result<Duration, String> {
@@ -75,7 +76,7 @@ impl Watchdog {
         } else if device.has_magic_close() {
             let refused =
                 |error| format!("it refuses a timeout of {:?} ({error})", settings.timeout);
-            device.set_timeout(settings.timeout).map_err(refused)
+            device.set_timeout(settings.timeout).map(|set| set * device.stages()).map_err(refused)
         } else {
             Err("its driver declares no magic close, so a crash might disarm it".to_owned())
         };
@@ -104,13 +105,14 @@ impl Watchdog {
         }
     }
 
-    /// Feeds it if a meal is due and `now` is before `until`.
+    /// Feeds it if that is due and `now` is before `until`.
     pub fn feed(&mut self, now: Instant, until: Instant) -> Result<(), String> {
         let Some(armed) = &mut self.armed else { return Ok(()) };
         if now < armed.feed_at {
             return Ok(());
         }
-        armed.feed_at = now + (self.timeout.unwrap_or(LONGEST_FAST) / 4).min(LONGEST_FAST);
+        let first_stage = self.timeout.map_or(LONGEST_PAUSE, |it| it / armed.device.stages());
+        armed.feed_at = now + (first_stage / 4).min(LONGEST_PAUSE);
         if now >= until && !armed.for_good {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use hustings_core::{Instant, ProcessEnd, Term};
 use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use rustix::pipe::{PipeFlags, pipe_with};
 
-use super::input::{Input, required_plug};
+use super::{Input, Metadata};
 use crate::Fence;
 use crate::tree::{Kind, Nursery, Recipe, Streams, Tree};
 use crate::wait::{AT_ONCE, Interest, now};
@@ -18,8 +18,11 @@ use crate::wait::{AT_ONCE, Interest, now};
 /// Of an agent's output, the last lines are kept: between half of this and all of it.
 const MOST_OUTPUT: usize = 256 << 10;
 
-/// For each agent that has been asked, the option in which it must be told the target.
-pub type Plugs = BTreeMap<PathBuf, Option<&'static str>>;
+/// What each agent that has been asked says of itself.
+pub type Agents = BTreeMap<PathBuf, Metadata>;
+
+/// The action that only checks a device.
+pub const MONITOR: &str = "monitor";
 
 pub struct Call {
     pub fence: Fence,
@@ -36,15 +39,20 @@ impl Call {
     /// The agent is killed after its timeout, or at `until` if that is sooner.
     pub fn start(
         nursery: &mut Nursery,
-        plugs: &Plugs,
+        agents: &Agents,
         fence: &Fence,
         action: &'static str,
         until: Instant,
     ) -> Result<Self, String> {
         let input = Input::read(fence).map_err(not_run)?;
         let timeout_at = now() + fence.timeout;
-        let asking = !input.names_plug && !plugs.contains_key(&fence.agent);
-        let plug = plugs.get(&fence.agent).copied().flatten().filter(|_| !input.names_plug);
+        let known = agents.get(&fence.agent);
+        if let Some(flaw) = known.and_then(|metadata| metadata.flaw) {
+            return Err(flaw.to_owned());
+        }
+        // A check asks only if it must: a script may take any action that it does not know for `off`.
+        let asking = known.is_none() && (action != MONITOR || !input.names_plug);
+        let plug = known.and_then(|metadata| metadata.plug).filter(|_| !input.names_plug);
         let text = if asking {
             "action=metadata\n".to_owned()
         } else {
@@ -67,7 +75,7 @@ impl Call {
     pub fn finish(
         &mut self,
         nursery: &mut Nursery,
-        plugs: &mut Plugs,
+        agents: &mut Agents,
         now: Instant,
     ) -> Option<Result<(), String>> {
         let end = self.run.finish(nursery, now)?;
@@ -76,8 +84,11 @@ impl Call {
                 return Some(Ok(()));
             }
             // The cause may be a plug that it lacks, if its metadata could not be had.
-            if now < self.until && plugs.get(&self.fence.agent) == Some(&None) {
-                plugs.remove(&self.fence.agent);
+            if now < self.until
+                && !self.input.names_plug
+                && agents.get(&self.fence.agent) == Some(&Metadata::default())
+            {
+                agents.remove(&self.fence.agent);
             }
             let excerpt = self.input.excerpt(&self.run.output);
             let colon = if excerpt.is_empty() { "" } else { ": " };
@@ -86,11 +97,11 @@ impl Call {
         if now >= self.until {
             return Some(Err(ProcessEnd::Cancelled.to_string()));
         }
-        plugs.insert(self.fence.agent.clone(), required_plug(&self.run.output));
+        agents.insert(self.fence.agent.clone(), Metadata::parse(&self.run.output));
         if end == ProcessEnd::OutOfTime {
             return Some(Err(end.to_string()));
         }
-        let next = Self::start(nursery, plugs, &self.fence, self.action, self.until);
+        let next = Self::start(nursery, agents, &self.fence, self.action, self.until);
         next.map(|next| *self = next).err().map(Err)
     }
 

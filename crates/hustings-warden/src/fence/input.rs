@@ -98,13 +98,3 @@ fn read_secret(path: &Path) -> io::Result<String> {
     }
     Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
 }
-
-/// The option that names the plug, if an agent's metadata says that it must be given.
-pub fn required_plug(metadata: &[u8]) -> Option<&'static str> {
-    let metadata = String::from_utf8_lossy(metadata).replace('\'', "\"");
-    let tags = || metadata.split("<parameter ").filter_map(|rest| Some(rest.split_once('>')?.0));
-    ["plug", "port"].into_iter().find(|name| {
-        let name = format!("name=\"{name}\"");
-        tags().any(|tag| tag.contains(&name) && tag.contains("required=\"1\""))
-    })
-}

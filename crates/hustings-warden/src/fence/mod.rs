@@ -2,6 +2,7 @@
 
 mod call;
 mod input;
+mod metadata;
 mod shot;
 
 use std::collections::VecDeque;
@@ -10,12 +11,13 @@ use std::mem;
 use hustings_core::{DutyEvent, Instant, MemberId, Report};
 
 pub use input::Input;
+pub use metadata::Metadata;
 
 use crate::keeper::Outbox;
 use crate::tree::Nursery;
 use crate::wait::{AT_ONCE, Interest, NEVER};
 use crate::{Fence, Plan};
-use call::{Call, Plugs};
+use call::{Agents, Call, MONITOR};
 use shot::Shot;
 
 /// A repeat of an order trails its report by moments, not by this many other shots.
@@ -24,7 +26,7 @@ const REMEMBERED_SHOTS: usize = 1024;
 #[derive(Default)]
 pub struct Fencing {
     devices: Vec<Device>,
-    plugs: Plugs,
+    agents: Agents,
     shots: Vec<Shot>,
     finished: VecDeque<u64>,
     /// The one check that runs, and whether it has been cancelled.
@@ -92,7 +94,7 @@ impl Fencing {
 
     pub fn advance(&mut self, nursery: &mut Nursery, now: Instant, out: &mut Outbox) {
         self.shots.retain_mut(|shot| {
-            let Some(off) = shot.advance(nursery, &mut self.plugs, now, out) else { return true };
+            let Some(off) = shot.advance(nursery, &mut self.agents, now, out) else { return true };
             if !shot.held {
                 out.report(Report::Shot { shot: shot.id, off });
             }
@@ -101,7 +103,7 @@ impl Fencing {
             false
         });
         if let Some((call, _)) = &mut self.check
-            && let Some(result) = call.finish(nursery, &mut self.plugs, now)
+            && let Some(result) = call.finish(nursery, &mut self.agents, now)
             && let Some((call, false)) = self.check.take()
         {
             self.record(&call.fence, &result, now, out);
@@ -109,7 +111,7 @@ impl Fencing {
         if self.may_check()
             && let Some(device) = self.devices.iter().find(|device| now >= device.check_at)
         {
-            match Call::start(nursery, &self.plugs, &device.fence, "monitor", NEVER) {
+            match Call::start(nursery, &self.agents, &device.fence, MONITOR, NEVER) {
                 Ok(call) => self.check = Some((call, false)),
                 Err(reason) => self.record(&device.fence.clone(), &Err(reason), now, out),
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hustings_core::{DutyEvent, Instant, MemberId};
 
-use super::call::{Call, Plugs};
+use super::call::{Agents, Call};
 use super::name_of;
 use crate::keeper::Outbox;
 use crate::tree::Nursery;
@@ -50,13 +50,13 @@ impl Shot {
     pub fn advance(
         &mut self,
         nursery: &mut Nursery,
-        plugs: &mut Plugs,
+        agents: &mut Agents,
         now: Instant,
         out: &mut Outbox,
     ) -> Option<bool> {
         loop {
             if let Some(call) = &mut self.call {
-                let result = call.finish(nursery, plugs, now)?;
+                let result = call.finish(nursery, agents, now)?;
                 self.call = None;
                 if self.conclude(result, now, out) {
                     return Some(true);
@@ -73,7 +73,7 @@ impl Shot {
                 FenceAction::Reboot => "reboot",
             };
             out.event(DutyEvent::FenceStarted { member: self.member, agent: name_of(fence) });
-            match Call::start(nursery, plugs, fence, action, self.until) {
+            match Call::start(nursery, agents, fence, action, self.until) {
                 Ok(call) => self.call = Some(call),
                 Err(reason) => drop(self.conclude(Err(reason), now, out)),
             }

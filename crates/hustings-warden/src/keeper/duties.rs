@@ -54,8 +54,8 @@ pub(super) struct Duties {
 
 impl Duties {
     pub fn new(plan: Plan, slate: Slate) -> io::Result<Self> {
-        let mut nursery = Nursery::new(slate)?;
-        let (mut addresses, mut watchdog) = (Addresses::default(), Watchdog::default());
+        let mut nursery = Nursery::new(slate.clone())?;
+        let (mut addresses, mut watchdog) = (Addresses::for_warden(slate), Watchdog::default());
         addresses.set(&plan.floating_ips);
         watchdog.set(plan.watchdog.as_ref());
         Ok(Self {
@@ -122,7 +122,7 @@ impl Duties {
     fn raise(&mut self, term: Term) -> Result<(), String> {
         self.appoint_deputy()?;
         self.watchdog.arm(&mut self.out)?;
-        self.addresses.hold();
+        self.addresses.hold(self.plan.hooks.promote.is_none());
         self.keep_addresses()?;
         match Hook::start(&mut self.nursery, &self.plan, term, Reason::Elected, &mut self.out) {
             None => self.start_job(term),

@@ -150,7 +150,7 @@ impl Duties {
         self.appoint_deputy()?;
         let primed = self.job.prime(&mut self.nursery, &self.plan);
         primed.map_err(|error| format!("the job cannot be run: {error}"))?;
-        Ok(watchdog.max(hook_overrun(&self.plan)))
+        Ok(watchdog.max(hook_overrun(&self.plan) + self.addresses.overrun()))
     }
 }
 

@@ -1,7 +1,10 @@
 //! Finds what is wrong with a plan before it is needed.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 
 use hustings_core::MemberId;
 use hustings_sys::watchdog::is_nowayout;
@@ -9,7 +12,8 @@ use rustix::thread::{CapabilitySet, capabilities};
 
 use super::Plan;
 use crate::channel::{LONGEST_MESSAGE, encode};
-use crate::fence::Input;
+use crate::duty::Addresses;
+use crate::fence::{Input, Metadata};
 use crate::tree::{Unrunnable, find_program};
 
 /// Why a plan cannot be carried out.
@@ -23,7 +27,7 @@ pub enum PlanError {
         /// Why not.
         reason: String,
     },
-    /// A fence agent cannot be given one of its options.
+    /// A fence agent cannot be given one of its options, or cannot be trusted.
     #[error("the fence device of member {member} cannot be used: {reason}")]
     FenceOption {
         /// The device's target.
@@ -37,6 +41,9 @@ pub enum PlanError {
          with nowayout=0"
     )]
     NoWayOut(PathBuf),
+    /// A floating IP would cost a host an address or a route of its own.
+    #[error("{0}")]
+    FloatingIp(String),
     /// The process may not move addresses.
     #[error(
         "floating IPs need {0}; run as root, or set AmbientCapabilities=CAP_NET_ADMIN CAP_NET_RAW \
@@ -53,6 +60,8 @@ pub enum PlanError {
 
 /// The rest of a message is for what is sent along with the plan.
 const LONGEST_PLAN: usize = LONGEST_MESSAGE - 4096;
+/// This much of a fence agent is read.
+const LONGEST_SCRIPT: u64 = 256 << 10;
 
 impl Plan {
     /// Checks the plan against this host's files. It runs nothing, and opens no watchdog.
@@ -70,8 +79,10 @@ impl Plan {
         }
         for fence in &self.fences {
             let member = fence.member;
-            check_command(&format!("the fence agent of member {member}"), &[&fence.agent])?;
-            Input::read(fence).map_err(|reason| PlanError::FenceOption { member, reason })?;
+            let agent =
+                check_command(&format!("the fence agent of member {member}"), &[&fence.agent])?;
+            let usable = check_agent(&agent).and_then(|()| Input::read(fence));
+            usable.map_err(|reason| PlanError::FenceOption { member, reason })?;
         }
         if let Some(watchdog) = self.watchdog.as_ref().filter(|dog| is_nowayout(&dog.device)) {
             return Err(PlanError::NoWayOut(watchdog.device.clone()));
@@ -80,6 +91,27 @@ impl Plan {
             ..=LONGEST_PLAN => Ok(()),
             size => Err(PlanError::TooLarge(size)),
         }
+    }
+
+    /// Checks that no floating IP is a host's own address: one of this host's, or one that a
+    /// member's name resolves to, as given in `named`.
+    ///
+    /// # Errors
+    /// The first that is.
+    pub fn check_addresses(&self, named: &[(MemberId, IpAddr)]) -> Result<(), PlanError> {
+        let mut addresses = Addresses::default();
+        addresses.set(&self.floating_ips);
+        for &(member, ip) in named {
+            // A host's own name may resolve to every address that it has at the moment.
+            if self.floating_ips.iter().any(|it| it.address == ip) && !addresses.is_placed_here(ip)
+            {
+                return Err(PlanError::FloatingIp(format!(
+                    "the floating IP {ip} is the address of member {member}; a floating IP needs \
+                     an address of its own"
+                )));
+            }
+        }
+        addresses.check_harmless().map_err(PlanError::FloatingIp)
     }
 
     /// Checks that this process has the capabilities that the plan needs.
@@ -97,6 +129,17 @@ impl Plan {
         }
         Err(PlanError::Capabilities(missing.join(" and ")))
     }
+}
+
+/// Refuses an agent whose file shows that its `off` proves nothing. Before a shot it is also asked.
+fn check_agent(path: &Path) -> Result<(), String> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut text = Vec::new();
+    // A program need not be readable.
+    let _ = File::open(&path).and_then(|file| file.take(LONGEST_SCRIPT).read_to_end(&mut text));
+    let script = if text.starts_with(b"#!") { &text[..] } else { &[] };
+    Metadata::flaw_in_program(&name, script).map_or(Ok(()), |flaw| Err(format!("{name} {flaw}")))
 }
 
 /// Finds the program of a command, which an error calls `what`.

@@ -14,7 +14,16 @@ const HANG: &str = "setsid sh -c 'echo $$ > pid; exec sleep 600' & wait";
 
 /// A device for member 2 whose agent saves its input, notes its name, and then runs `script`.
 pub fn device(folder: &Folder, name: &str, script: &str) -> Fence {
-    let agent = format!("#!/bin/sh\ncd \"${{0%/*}}\"; cat > input; echo {name} >> log; {script}\n");
+    described_device(folder, name, "true", script)
+}
+
+/// The same, but when it is asked for its metadata it only runs `describe`.
+fn described_device(folder: &Folder, name: &str, describe: &str, script: &str) -> Fence {
+    let agent = format!(
+        "#!/bin/sh\ncd \"${{0%/*}}\"; cat > input
+        if grep -q action=metadata input; then {describe}; exit; fi
+        echo {name} >> log; {script}\n"
+    );
     Fence {
         member: MemberId(2),
         host: "two.example".into(),
@@ -53,7 +62,8 @@ fn a_shot_names_its_action_and_is_fired_once() {
 fn an_agent_that_needs_a_plug_is_given_the_host() {
     let folder = Folder::new();
     let metadata = r#"echo '<parameter name="plug" unique="0" required="1" obsoletes="port">'"#;
-    let fence = Fence { options: Vec::new(), ..device(&folder, "virsh", metadata) };
+    let fence =
+        Fence { options: Vec::new(), ..described_device(&folder, "virsh", metadata, "true") };
     shooting(&folder, vec![fence]).expect(&OFF);
     assert_eq!(folder.read("input"), "action=off\nplug=two.example\nnodename=two.example\n");
 }
@@ -61,10 +71,21 @@ fn an_agent_that_needs_a_plug_is_given_the_host() {
 #[test]
 fn an_agent_that_once_failed_to_give_its_metadata_is_asked_again() {
     let folder = Folder::new();
-    let script = r#"[ -e mended ] || { touch mended; exit 1; }
-        echo '<parameter name="plug" required="1">'; grep -q 'metadata\|plug=' input"#;
-    let fence = Fence { options: Vec::new(), retries: 1, ..device(&folder, "virsh", script) };
-    shooting(&folder, vec![fence]).expect(&OFF);
+    let describe = r#"[ -e mended ] || { touch mended; exit 1; }
+        echo '<parameter name="plug" required="1">'"#;
+    let device = described_device(&folder, "virsh", describe, "grep -q plug= input");
+    shooting(&folder, vec![Fence { options: Vec::new(), retries: 1, ..device }]).expect(&OFF);
+}
+
+#[test]
+fn a_script_around_an_agent_that_needs_unfencing_confirms_nothing() {
+    require!(has_tools(&["fence_scsi"]));
+    let folder = Folder::new();
+    let describe = format!("{} < input", testkit::which("fence_scsi").unwrap().display());
+    let mut rig = shooting(&folder, vec![described_device(&folder, "disk", &describe, "true")]);
+    rig.expect(&MISSED);
+    assert!(rig.has_event("disk needs each host to be unfenced first"), "{:?}", rig.events);
+    assert_eq!(folder.read("log"), "");
 }
 
 #[test]

@@ -52,7 +52,9 @@ impl Config {
         };
         let mut here: Vec<_> = self.members.iter().filter(plainly_here).map(|m| m.id).collect();
         if here.is_empty() {
-            here = self.named_here();
+            let local = self.resolve_members().into_iter().filter(|&(_, ip)| is_local(ip));
+            here = local.map(|(id, _)| id).collect();
+            here.dedup();
         }
         match here[..] {
             [id] => Ok(id),
@@ -69,22 +71,26 @@ impl Config {
         Listed(&ids).to_string()
     }
 
-    /// The members with a name that resolves to this host. One hung look-up delays no other.
-    fn named_here(&self) -> Vec<MemberId> {
+    /// The IP addresses of each member, as far as its names resolve within 3 s. One hung look-up
+    /// delays no other.
+    #[must_use]
+    pub fn resolve_members(&self) -> Vec<(MemberId, IpAddr)> {
         let (sender, found) = mpsc::channel();
         for Member { id, addresses, .. } in self.members.iter().cloned() {
             let sender = sender.clone();
             let _ = thread::Builder::new().spawn(move || {
                 let resolved = addresses.iter().flat_map(|own| own.endpoint().to_socket_addrs());
-                if resolved.flatten().any(|address| is_local(address.ip())) {
-                    let _ = sender.send(id);
+                for address in resolved.flatten() {
+                    let _ = sender.send((id, address.ip().to_canonical()));
                 }
             });
         }
         drop(sender);
         let end = Instant::now() + PATIENCE;
         let next = || found.recv_timeout(end.saturating_duration_since(Instant::now())).ok();
-        std::iter::from_fn(next).collect()
+        let mut all: Vec<_> = std::iter::from_fn(next).collect();
+        all.sort_unstable();
+        all
     }
 }
 

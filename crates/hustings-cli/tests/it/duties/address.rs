@@ -7,7 +7,7 @@ use testkit::{Cluster, Host, Job, Part, Signal, has_hosts, has_tools, holds_for,
 use testkit::{poll, wait_until};
 
 use super::job::kill_at_once;
-use super::{BINARY, LEASE, settle};
+use super::{BINARY, LEASE, settle, write};
 
 const V4: &str = "192.0.2.200";
 const V6: &str = "2001:db8::200";
@@ -208,6 +208,127 @@ fn a_reload_changes_a_hundred_addresses_under_one_job() {
     site.cluster.stop(3);
     assert_eq!(site.cluster.host(3).sh("ip -4 -o address show eth0").stdout.lines().count(), 1);
     wait_until("all have moved", || many.iter().all(|address| site.reaches(address) == Some(2)));
+}
+
+#[test]
+fn an_address_of_a_hosts_own_is_refused_and_left_alone() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    let host = cluster.host(1).clone();
+    host.ip("route add default via 192.0.2.254
+        address add 198.51.100.7/24 dev eth0
+        address add 2001:db8:7::7/64 dev eth0 nodad
+        address add 192.0.2.8/24 dev eth0 valid_lft 600 preferred_lft 600
+        address add 192.0.2.9/24 dev eth0
+        route add 203.0.113.0/24 via 192.0.2.254 src 192.0.2.9
+        link add bare type veth peer name far
+        link set bare up
+        link set far up
+        route add 10.9.0.0/16 dev bare");
+    let network =
+        || host.sh("ip -brief -4 address; ip route; ip -6 route show 2001:db8:7::/64").stdout;
+    let before = network();
+    for (table, cause) in [
+        (settings(&["198.51.100.7"]), "no other in its network"),
+        (settings(&["2001:db8:7::7"]), "no other in its network"),
+        (settings(&["192.0.2.8"]), "another program renews it"),
+        (settings(&["192.0.2.9"]), "a route names it"),
+        (settings(&["10.8.0.1"]).replace("eth0", "bare"), "bare has routes and no IPv4 address"),
+    ] {
+        cluster.set(&table).start(1);
+        assert_eq!(cluster.wait_for_exit(1).code(), Some(2));
+        assert!(cluster.log(1).lines().last().unwrap().contains(cause), "{cause}");
+    }
+    assert_eq!(network(), before);
+}
+
+#[test]
+fn the_address_of_a_member_that_is_listed_by_name_is_refused_on_every_host() {
+    require!(has_hosts(), has_tools(&["unshare", "mount"]));
+    let mut cluster = Cluster::on_hosts(BINARY, 2);
+    write(&cluster, "hosts", "192.0.2.1 one.test\n192.0.2.2 two.test\n");
+    cluster.set_member(1, "address = 'one.test'").set_member(2, "address = 'two.test'");
+    cluster.set(&settings(&["192.0.2.1"])).host(1).ip("route add default via 192.0.2.254");
+    let script = r#"mount --bind {dir}/hosts /etc/hosts && exec "$@""#;
+    for id in [1, 2] {
+        cluster.wrap(id, &["unshare", "--mount", "sh", "-c", script, "sh"]).start(id);
+        assert_eq!(cluster.wait_for_exit(id).code(), Some(2));
+        assert!(cluster.log(id).contains("192.0.2.1 is the address of member 1"));
+    }
+    assert!(cluster.host(1).sh("ip route").stdout.contains("default via"));
+}
+
+#[test]
+fn addresses_that_expire_take_nothing_of_the_hosts_along() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    let host = cluster.host(1).clone();
+    host.sh("echo 0 | tee /proc/sys/net/ipv4/conf/*/promote_secondaries").assert_success();
+    // As a router's advertisement leaves it.
+    host.ip("route add 2001:db8:7::/64 dev eth0 metric 256 expires 600");
+    cluster.set(&settings(&["198.51.100.1", "2001:db8:7::1"])).start(1);
+    cluster.wait_for_job_on(1);
+    host.ip("address add 198.51.100.2/24 dev eth0");
+    holds_for(LEASE * 2, "our own route is kept up", || {
+        let routes = host.sh("ip -6 route show 2001:db8:7::/64").stdout;
+        routes.contains("metric 7400") && !routes.contains("expires -")
+    });
+    cluster.power_off(1);
+    let addresses = || host.sh("ip -o address").stdout;
+    wait_until("they expire", || !addresses().contains("100.1/") && !addresses().contains("7::1/"));
+    assert!(addresses().contains("198.51.100.2/24"));
+    holds_for(LEASE * 2, "the host's route stays", || {
+        let routes = host.sh("ip -6 route show 2001:db8:7::/64").stdout;
+        routes.contains("metric 256 expires 5")
+    });
+}
+
+#[test]
+fn a_route_that_promote_adds_outlasts_a_stall_and_returns_with_a_deleted_address() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    let promote = format!("ip route add 203.0.113.0/24 via 192.0.2.254 src {V4}");
+    cluster.set("lease = '10s'\nheartbeat = '200ms'").set(&settings(&[V4]));
+    cluster.set(&format!("[hooks]\npromote = '{promote}'")).start(1);
+    let (job, host) = (cluster.wait_for_job_on(1), cluster.host(1).clone());
+    let has_route = || host.sh("ip route").stdout.contains("203.0.113.0/24");
+    cluster.freeze(1, Part::All);
+    holds_for(Duration::from_millis(3500), "the route stays", has_route);
+    cluster.thaw(1);
+    holds_for(LEASE, "the route stays", has_route);
+    assert_eq!(cluster.recording().runs().len(), 1);
+
+    host.ip(&format!("address del {V4}/24 dev eth0"));
+    cluster.wait_for_log(1, "192.0.2.200 has vanished from eth0");
+    cluster.cli(1, &["resume"]).assert_success();
+    cluster.wait_for_job_after(&job);
+    assert!(has_route());
+}
+
+#[test]
+fn a_thousand_addresses_come_and_go_under_one_warden() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 1);
+    let table = |n| {
+        format!(
+            "[[floating_ip]]\naddress = '10.7.{}.{}/16'\ninterface = 'eth0'\n",
+            n / 250,
+            n % 250 + 1
+        )
+    };
+    let (many, host) = ((0..1000).map(table).collect::<String>(), cluster.host(1).clone());
+    let count = || host.sh("ip -4 -o address").stdout.matches(" 10.7.").count();
+    cluster.set("lease = '3s'").set(&many).start(1);
+    let job = cluster.wait_for_job_on(1);
+    assert_eq!(count(), 1000);
+    cluster.set(&settings(&[V4])).reload(1);
+    wait_until("a reload removes them", || count() == 0);
+    cluster.set(&many).reload(1);
+    wait_until("a reload adds them", || count() == 1000);
+    cluster.assert_job_stays(&job, LEASE);
+    assert!(cluster.stop(1).success());
+    assert_eq!(count(), 0);
+    assert!(!cluster.log(1).contains("the warden"));
 }
 
 #[test]

@@ -166,6 +166,23 @@ fn the_next_agent_is_tried_and_if_all_fail_nobody_is_promoted_until_an_operator_
 }
 
 #[test]
+fn debians_agents_whose_success_proves_nothing_are_refused_and_its_power_switches_are_not() {
+    require!(has_tools(&["fence_scsi"]));
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let mut check = |agent: &str| {
+        cluster.set(&format!("[[fence]]\nmember = 2\nagent = 'fence_{agent}'")).write_file(1);
+        cluster.cli(1, &["check"])
+    };
+    for agent in ["scsi", "mpath", "brocade", "ifmib", "heuristics_ping"] {
+        let outcome = check(agent);
+        assert!(outcome.code == Some(2) && outcome.stderr.contains("the power"), "{outcome:?}");
+    }
+    for agent in ["ipmilan", "apc_snmp", "virsh", "kdump"] {
+        check(agent).assert_success();
+    }
+}
+
+#[test]
 fn check_refuses_a_bad_device_and_runs_no_agent() {
     let mut cluster = Cluster::on_loopback(BINARY, 3);
     install(&cluster, "agent", "#!/bin/sh\necho ran > \"${0%/*}/ran\"");

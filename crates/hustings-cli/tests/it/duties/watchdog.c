@@ -9,6 +9,7 @@
 #include <linux/watchdog.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ int ioctl(int fd, unsigned long request, ...) {
     case WDIOC_GETSUPPORT:
         *argument = WDIOF_SETTIMEOUT | (getenv("NO_MAGIC_CLOSE") ? 0 : WDIOF_MAGICCLOSE);
         *argument |= getenv("ALARM_ONLY") ? WDIOF_ALARMONLY : 0;
+        if (getenv("DRIVER"))
+            strncpy((char *)((struct watchdog_info *)argument)->identity, getenv("DRIVER"), 31);
         fcntl(fd, F_SETFL, O_APPEND);
         return write(fd, "A", 1) == 1 ? 0 : -1;
     case WDIOC_SETTIMEOUT:

@@ -92,6 +92,15 @@ fn a_successor_waits_out_twice_the_real_timeout_of_a_frozen_host() {
 }
 
 #[test]
+fn a_device_that_resets_on_its_second_expiry_is_waited_for_twice_as_long() {
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    let job = settle(cluster.env(3, "DRIVER", "iTCO_wdt"));
+    let frozen = now();
+    cluster.freeze(3, Part::All);
+    assert!(cluster.wait_for_job_after(&job).first > frozen + TIMEOUT * 4);
+}
+
+#[test]
 fn a_job_that_cannot_be_killed_leaves_it_armed_and_hungry() {
     require!(has_root(), has_tools(&["setpriv"]));
     let may_change_user = ["--inh-caps=+setuid", "--ambient-caps=+setuid"];
