@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    compile("c/job.c", "recording-job", &[]);
+    compile("c/job.c", "recording-job", &["-pthread"]);
     compile("c/stall.c", "stall.so", &["-shared", "-fPIC"]);
 }
 

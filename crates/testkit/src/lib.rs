@@ -18,6 +18,7 @@
 
 mod arbiter;
 pub mod campaign;
+mod cgroup;
 mod check;
 mod cluster;
 mod command;
@@ -35,6 +36,7 @@ mod server;
 mod wait;
 
 pub use arbiter::{Arbiter, ArbiterKind};
+pub use cgroup::{Cgroup, has_cgroups};
 pub use check::{Violation, check};
 pub use cluster::{Cluster, Link, Part};
 pub use command::{Outcome, run};

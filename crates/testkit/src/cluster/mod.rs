@@ -1,5 +1,6 @@
 //! A cluster of real `hustings run` processes.
 
+mod confine;
 mod control;
 mod disk;
 mod observe;
