@@ -32,6 +32,7 @@ mod net;
 mod port;
 mod process;
 mod recording;
+mod released;
 mod server;
 mod wait;
 
@@ -50,5 +51,6 @@ pub use net::{Host, Lan, Shape};
 pub use port::free_port;
 pub use process::{Pid, Process};
 pub use recording::{Recording, Run};
+pub use released::released_binary;
 pub use rustix::process::Signal;
 pub use wait::{PATIENCE, holds_for, now, poll, wait_for, wait_until};

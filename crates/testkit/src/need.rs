@@ -22,6 +22,10 @@ macro_rules! require {
 /// Under `CI=true`, where nothing may be skipped.
 pub fn skip(what: &str) {
     assert!(!std::env::var("CI").is_ok_and(|value| value == "true"), "this test needs {what}");
+    say_skipped(what);
+}
+
+pub(crate) fn say_skipped(what: &str) {
     let thread = std::thread::current();
     let line = format!("SKIPPED {}: it needs {what}\n", thread.name().unwrap_or("a test"));
     // Unlike `eprintln!`, this is not captured by the test harness.

@@ -47,6 +47,8 @@ pub struct Cluster {
 #[derive(Debug)]
 struct Member {
     host: Host,
+    /// What it runs, if not the cluster's binary.
+    binary: Option<PathBuf>,
     address: SocketAddr,
     api: SocketAddr,
     /// Where its file differs from the others'.
@@ -121,6 +123,7 @@ impl Cluster {
         }
         Member {
             host,
+            binary: None,
             address: (ip, ports.0).into(),
             api: (ip, ports.1).into(),
             settings: Table::new(),

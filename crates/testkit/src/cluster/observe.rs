@@ -92,7 +92,7 @@ impl Cluster {
     /// The `hustings` command on a member's host, with its file and id in the environment.
     #[must_use]
     pub fn command(&self, id: u32) -> Command {
-        let mut command = self.host(id).command(&self.binary);
+        let mut command = self.host(id).command(self.binary_of(id));
         command.current_dir(self.member_dir(id));
         command.env("HUSTINGS_CONFIG", self.file(id)).env("HUSTINGS_ID", id.to_string());
         command

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::net::SocketAddr;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -90,6 +91,16 @@ impl Cluster {
         self
     }
 
+    /// Has one member and its commands run another binary, such as a later version.
+    pub fn binary_for(&mut self, id: u32, binary: impl AsRef<Path>) -> &mut Self {
+        self.member_mut(id).binary = Some(binary.as_ref().to_owned());
+        self
+    }
+
+    pub(super) fn binary_of(&self, id: u32) -> &Path {
+        self.member(id).binary.as_ref().unwrap_or(&self.binary)
+    }
+
     /// Sets a variable in a member's environment.
     pub fn env(&mut self, id: u32, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
         self.member_mut(id).environment.insert(name.to_owned(), value.as_ref().to_owned());
@@ -160,7 +171,7 @@ impl Cluster {
     pub(super) fn argv(&self, id: u32) -> Vec<String> {
         let member = self.member(id);
         let mut argv = member.wrapper.clone();
-        argv.extend([self.binary.display().to_string(), "run".to_owned()]);
+        argv.extend([self.binary_of(id).display().to_string(), "run".to_owned()]);
         argv.extend(["-c".to_owned(), self.file(id).display().to_string()]);
         argv.extend(["--id".to_owned(), id.to_string()]);
         if self.settings_of(id).contains_key("arbiter") {
@@ -213,9 +224,12 @@ fn owned(words: &[impl AsRef<str>]) -> Vec<String> {
     words.iter().map(|word| word.as_ref().to_owned()).collect()
 }
 
-/// Writes a file of mode 0600 that no reader can see half-written.
+/// Writes a file of mode 0600, for the owner of its folder, that no reader can see half-written.
 fn replace(path: &Path, text: &str) {
-    let mut file = NamedTempFile::new_in(path.parent().must("find the folder")).must("make a file");
+    let folder = path.parent().must("find the folder");
+    let mut file = NamedTempFile::new_in(folder).must("make a file");
+    let owner = folder.metadata().must("find the folder's owner").uid();
+    fchown(&file, Some(owner), None).must("give the file to the folder's owner");
     file.write_all(text.as_bytes()).must("write a file");
     file.persist(path).must(format_args!("replace {}", path.display()));
 }

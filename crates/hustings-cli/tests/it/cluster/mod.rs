@@ -9,6 +9,7 @@ mod names;
 mod reconfigure;
 mod time;
 mod traffic;
+mod upgrade;
 
 use std::time::Duration;
 
