@@ -88,13 +88,13 @@ spec:
             - name: HUSTINGS_CONFIG
               value: /etc/hustings/hustings.toml
             - name: HUSTINGS_API
-              value: 0.0.0.0:8080
+              value: 0.0.0.0:7400
             - name: HUSTINGS_ID
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
           ports:
-            - {name: hustings, containerPort: 8080}
+            - {name: hustings, containerPort: 7400}
           livenessProbe:
             httpGet: {path: /health, port: hustings}
           securityContext:

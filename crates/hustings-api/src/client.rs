@@ -144,7 +144,8 @@ impl Client {
             answer = self.exchange(Method::POST, target, Some(proof)).await?;
             answered = Some(fresh);
         }
-        if answer.status.is_success() { Ok(()) } else { Err(answer.refusal()) }
+        let taken = answer.json::<serde_json::Value>().is_ok_and(|body| body["ok"] == true);
+        if answer.status.is_success() && taken { Ok(()) } else { Err(answer.refusal()) }
     }
 
     /// Opens `GET /events` with a query, which may be empty.
@@ -187,7 +188,7 @@ impl Client {
             request = request.header(AUTHORIZATION, proof);
         }
         let request = request.body(Empty::<Bytes>::new()).map_err(Error::strange)?;
-        let stream = TcpStream::connect(&self.authority).await.map_err(Error::Unreachable)?;
+        let stream = connect(&self.authority).await.map_err(Error::Unreachable)?;
         let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
         let (mut sender, connection) = handshake.await.map_err(Error::strange)?;
         let mut task = JoinSet::new();
@@ -198,6 +199,14 @@ impl Client {
             Err(_) => Err(Error::Closed),
         }
     }
+}
+
+/// Connects to `HOST:PORT`.
+///
+/// # Errors
+/// If the name cannot be looked up, or none of its addresses takes the connection.
+pub async fn connect(authority: &str) -> io::Result<TcpStream> {
+    TcpStream::connect(&*hustings::blocking::look_up(authority).await?).await
 }
 
 async fn read((response, _task): Open) -> Result<Answer, Error> {

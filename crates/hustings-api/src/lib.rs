@@ -4,6 +4,7 @@
 
 mod body;
 mod client;
+mod connection;
 mod credential;
 mod guard;
 mod record;
@@ -13,7 +14,7 @@ mod text;
 mod view;
 
 pub use body::read_body;
-pub use client::{Answer, Client, Error};
+pub use client::{Answer, Client, Error, connect};
 pub use credential::Gate;
 pub use guard::{is_foreign_page, is_known_host};
 pub use record::{Record, story};

@@ -1,33 +1,33 @@
 //! An HTTP server that slow, idle and abandoned clients cannot wear out.
 //!
-//! One rule covers them all: a connection lives only while answers leave through it.
+//! One rule covers them all: a client is waited for only while answers leave through its connection.
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::io::{self, IoSlice};
+use std::io;
 use std::net::SocketAddr;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use hyper::Request;
 use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::Service;
 use hyper_util::rt::TokioIo;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::ReadBuf;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::connection::{Connection, LastSent};
+
 /// The most connections at once. One more closes the one that has been silent longest.
 pub const MAX_CONNECTIONS: usize = 2048;
-/// A connection is closed when nothing could be sent on it for this long.
-const SILENCE: Duration = Duration::from_secs(10);
 
 /// How much of a connection's start is looked at to choose its runtime.
 const OPENING: usize = 4096;
@@ -36,6 +36,12 @@ const MAX_HEAD: usize = 16 << 10;
 const SOCKET_BUFFER: u32 = 64 << 10;
 /// Descriptors that clients can never take from the rest of the process.
 const RESERVE: usize = 384;
+/// What the buffers of one connection may come to.
+const CONNECTION_MEMORY: usize = 64 << 10;
+/// So few connections are taken without asking for memory, and leave none worth returning.
+const FEW: usize = 16;
+/// Memory is returned this long after a crowd has gone, when other threads have freed theirs.
+const RELEASE_DELAY: Duration = Duration::from_secs(1);
 
 /// Listens on `address`, with bounded buffers. It must be called within a runtime.
 ///
@@ -96,69 +102,76 @@ where
     let mut open = HashMap::<_, (AbortHandle, LastSent)>::new();
     // A connection on the link's thread keeps its descriptor for a while after it is told to end.
     let descriptors = Arc::new(Semaphore::new(limit + 1));
+    let (mut making_room, mut peak, mut release_at) = (false, 0, None);
     loop {
         let next = async { (descriptors.clone().acquire_owned().await, accept(&listeners).await) };
         let (descriptor, accepted) = tokio::select! {
             biased;
             Some(ended) = tasks.join_next_with_id() => {
-                open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+                open.remove(&ended.map_or_else(|error| error.id(), |(id, _)| id));
+                making_room = false;
+                if peak > FEW && open.len() <= peak / 2 {
+                    peak = open.len();
+                    release_at.get_or_insert(Instant::now() + RELEASE_DELAY);
+                }
                 continue;
             }
-            // Past the limit, the connection that makes room has yet to end.
-            next = next, if open.len() <= limit => next,
+            Some(()) = OptionFuture::from(release_at.map(sleep_until)) => {
+                release_at = None;
+                open.shrink_to_fit();
+                hustings_sys::release_free_memory();
+                continue;
+            }
+            next = next, if !making_room => next,
         };
         let Ok((local, stream)) = accepted.and_then(|new| Ok((new.local_addr()?, new))) else {
             // Out of descriptors or memory, most likely: trying again at once would spin.
             sleep(Duration::from_millis(20)).await;
             continue;
         };
-        if open.len() == limit
+        let fits = |count| count < FEW || hustings_sys::has_memory_for(count * CONNECTION_MEMORY);
+        if (open.len() >= limit || !fits(open.len()))
             && let Some((quietest, _)) = open.values().min_by_key(|(_, sent)| sent.get())
         {
             quietest.abort();
+            making_room = true;
         }
-        let sent = LastSent(Arc::new(Mutex::new(Instant::now())));
-        let (service, written, silent) = (service(local), sent.clone(), sent.clone());
-        let connection = place(stream, sort.clone(), move |stream| async move {
+        let (service, sent) = (service(local), LastSent::now());
+        let connection = Connection::new(stream, sent.clone());
+        let task = tasks.spawn(place(connection, sort.clone(), move |connection| async move {
             let mut http = http1::Builder::new();
             let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
-            let io = TokioIo::new(Watched { stream, sent: written });
-            let _ = http.serve_connection(io, service).await;
+            let _ = http.serve_connection(TokioIo::new(connection), service).await;
             drop(descriptor);
-        });
-        let task = tasks.spawn(async move {
-            tokio::select! {
-                biased;
-                _ = connection => {}
-                () = silent.expiry() => {}
-            }
-        });
+        }));
         open.insert(task.id(), (task, sent));
+        peak = peak.max(open.len());
     }
 }
 
 /// Has `converse` run on the runtime that suits the connection, until this ends or is dropped.
 async fn place<F: Future<Output = ()> + Send>(
-    stream: TcpStream,
+    mut connection: Connection,
     sort: impl Fn(&[u8]) -> Option<Handle> + Send + Sync,
-    converse: impl FnOnce(TcpStream) -> F + Send + 'static,
+    converse: impl FnOnce(Connection) -> F + Send + 'static,
 ) -> io::Result<()> {
     let peek = std::future::poll_fn(|cx| {
         let mut bytes = [0; OPENING];
         let mut opening = ReadBuf::new(&mut bytes);
-        stream.poll_peek(cx, &mut opening).map_ok(|_| sort(opening.filled()))
+        connection.poll_peek(cx, &mut opening).map_ok(|_| sort(opening.filled()))
     });
     if let Some(runtime) = peek.await? {
+        let Connection { stream, sent, .. } = connection;
         let (stream, mut task) = (stream.into_std()?, JoinSet::new());
         let moved = async {
             if let Ok(stream) = TcpStream::from_std(stream) {
-                converse(stream).await;
+                converse(Connection::new(stream, sent)).await;
             }
         };
         task.spawn_on(moved, &runtime);
         task.join_next().await;
     } else {
-        converse(stream).await;
+        converse(connection).await;
     }
     Ok(())
 }
@@ -169,73 +182,4 @@ async fn accept(listeners: &[TcpListener]) -> io::Result<TcpStream> {
         ready.unwrap_or(Poll::Pending).map_ok(|(stream, _)| stream)
     })
     .await
-}
-
-/// When a connection last took any of our bytes.
-#[derive(Clone)]
-struct LastSent(Arc<Mutex<Instant>>);
-
-impl LastSent {
-    fn get(&self) -> Instant {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if let Poll::Ready(Ok(1..)) = written {
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
-        }
-        written
-    }
-
-    async fn expiry(&self) {
-        while self.get().elapsed() < SILENCE {
-            sleep_until(self.get() + SILENCE).await;
-        }
-    }
-}
-
-struct Watched {
-    stream: TcpStream,
-    sent: LastSent,
-}
-
-impl AsyncRead for Watched {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Watched {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
-        self.sent.note(written)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
-    }
 }

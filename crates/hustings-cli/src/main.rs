@@ -25,5 +25,5 @@ fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().max_blocking_threads(16).max_io_events_per_tick(128).build()
+    builder.enable_all().max_io_events_per_tick(128).build()
 }

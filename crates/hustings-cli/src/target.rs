@@ -1,6 +1,7 @@
 //! Which file and member a command is about, and how to reach that member.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -87,11 +88,14 @@ impl Target {
     }
 
     async fn find(&self, config: &Config) -> anyhow::Result<(Client, Standing)> {
-        if let Some(api) = self.api.clone().or(config.arbiter.as_ref().map(|_| default_api())) {
-            return ask(config, self.id, reachable(&api)).await;
+        if let Some(api) = &self.api {
+            return ask(config, self.id, reachable(api)).await;
+        }
+        if config.arbiter.is_some() {
+            return ask_here(config, self.id, &config.api).await;
         }
         if let Some(api) = common_api(config).filter(|_| self.id.is_none()) {
-            return ask(config, None, reachable(api)).await;
+            return ask_here(config, None, api).await;
         }
         let id = config.identify(self.id)?;
         find_member(config, config.member(id).context("the member is not in the file")?).await
@@ -117,11 +121,6 @@ pub fn host_of(address: &Address) -> String {
     if host.is_loopback() { "localhost".to_owned() } else { host.to_string() }
 }
 
-/// Where an API listens unless it is told otherwise.
-pub fn default_api() -> Endpoint {
-    Member::at(MemberId::default(), Vec::new()).api
-}
-
 /// Where this host reaches a server of its own that listens on `api`.
 fn reachable(api: &Endpoint) -> String {
     match api.host.ip() {
@@ -133,9 +132,13 @@ fn reachable(api: &Endpoint) -> String {
 /// Looks on this host first, so that a member's own commands need no name service.
 async fn find_member(config: &Config, member: &Member) -> anyhow::Result<(Client, Standing)> {
     let (near, far) = (reachable(&member.api), member.api_for_others().to_string());
-    match ask(config, Some(member.id), near.clone()).await {
+    match ask_here(config, Some(member.id), &member.api).await {
         Err(_) if far != near && far != member.api.to_string() => {
-            ask(config, Some(member.id), far).await
+            let found = ask(config, Some(member.id), far).await?;
+            if config.identify(None).is_ok_and(|own| own == member.id) {
+                check_running(config, &found)?;
+            }
+            Ok(found)
         }
         outcome => outcome,
     }
@@ -154,6 +157,36 @@ async fn find_any(config: &Config) -> anyhow::Result<(Client, Standing)> {
     Err(first_error.context("the file lists no member")?.context("no member in the file answers"))
 }
 
+/// Asks at an `api` of the file, as a program on the member's own host would.
+async fn ask_here(
+    config: &Config,
+    wanted: Option<MemberId>,
+    api: &Endpoint,
+) -> anyhow::Result<(Client, Standing)> {
+    let found = ask(config, wanted, reachable(api)).await?;
+    let is_own = |ip: IpAddr| ip.is_unspecified() || hustings_sys::is_local(ip).unwrap_or(false);
+    if api.host.ip().is_some_and(is_own) {
+        check_running(config, &found)?;
+    }
+    Ok(found)
+}
+
+/// A member holds its port for as long as it locks its state. So if that lock is free, the answer
+/// came from another program, however well it is made.
+fn check_running(config: &Config, (client, standing): &(Client, Standing)) -> anyhow::Result<()> {
+    let (id, api) = (standing.id, client.authority());
+    let lock = config.state_dir.join(id.to_string()).join("lock");
+    if std::fs::File::open(&lock).is_ok_and(|file| file.try_lock_shared().is_ok()) {
+        bail!(
+            "member {id} is not running, since nothing locks {}, and yet a program answers in its \
+             name at {api}; stop that program or, if the member runs from another file, name that \
+             file with -c",
+            lock.display()
+        );
+    }
+    Ok(())
+}
+
 async fn ask(
     config: &Config,
     wanted: Option<MemberId>,
@@ -166,7 +199,11 @@ async fn ask(
         Err(error @ Error::Unreachable(_)) => {
             bail!("{who} does not answer at {api}: {error}; is `hustings run` running there?")
         }
-        Err(error) => bail!("{who} does not answer at {api}: {error}"),
+        Err(error) => {
+            bail!(
+                "{who} does not answer at {api}: {error}; see whether another program has its port"
+            )
+        }
     };
     let id = standing.id;
     if wanted.is_some_and(|wanted| wanted != id) {
@@ -193,7 +230,17 @@ impl Remote {
     }
 
     pub async fn status(&self) -> anyhow::Result<View> {
-        self.client.status().await.with_context(|| format!("member {} gave no status", self.id()))
+        let status = self.client.status().await.and_then(|view| self.check(&view).map(|()| view));
+        status.with_context(|| format!("member {} gave no status", self.id()))
+    }
+
+    /// Each request has a connection of its own, and the port may have changed hands meanwhile.
+    pub fn check(&self, view: &View) -> Result<(), Error> {
+        let listed = addresses(&self.config, self.id());
+        if view.status.id == self.id() && listed.iter().any(|it| view.addresses.contains(it)) {
+            return Ok(());
+        }
+        Err(Error::Strange(format!("member {} now answers there", view.status.id)))
     }
 
     /// Has the member do something. The key is needed only if the member asks for a credential.

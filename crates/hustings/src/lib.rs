@@ -37,6 +37,9 @@
 
 #[cfg(any(feature = "etcd", feature = "kubernetes"))]
 mod arbiter;
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub mod blocking;
 mod builder;
 mod config;
 mod driver;

@@ -99,7 +99,9 @@ fn admit(member: &Member, Parts { headers, uri, .. }: &Parts) -> Result<(), Refu
 /// A body such as `{"to": 2}` must not be passed over, for the request would then mean something
 /// else. Many clients send `{}` for nothing.
 async fn refuse_arguments_in(body: Incoming) -> Result<(), Refusal> {
-    match super::read_body(body, 64).await?.trim_ascii() {
+    const LIMIT: usize = 64;
+    let body = hustings_api::read_body(super::limited(body, LIMIT)?, LIMIT).await;
+    match body.map_err(|error| super::unreadable(&*error, LIMIT))?.trim_ascii() {
         b"" | b"{}" => Ok(()),
         _ => Err(Refusal::new(StatusCode::BAD_REQUEST, "arguments go in the query, not in a body")),
     }

@@ -1,38 +1,56 @@
 //! The threads that serve the HTTP link. Members have one to themselves, with real-time priority,
 //! so that neither a busy host nor a crowd of strangers holds up a renewal.
 
-use std::sync::LazyLock;
+use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, Runtime};
 
 use crate::daemon::Member;
 
 /// The members' thread keeps its priority while it works for less than a quarter of each of these.
 const REVIEW: Duration = Duration::from_millis(250);
 
-static MEMBERS: LazyLock<Option<Handle>> = LazyLock::new(|| start("link", stay_prompt()));
+static MEMBERS: OnceLock<Handle> = OnceLock::new();
 /// Also for a member whose first request came in pieces, as through some proxies.
-static OTHERS: LazyLock<Option<Handle>> = LazyLock::new(|| start("link-others", async {}));
+static OTHERS: OnceLock<Handle> = OnceLock::new();
+
+/// Starts the threads that do not run yet. No request starts one, so none finds it refused.
+pub fn start() -> io::Result<()> {
+    start_thread(&MEMBERS, "link", stay_prompt())?;
+    start_thread(&OTHERS, "link-others", async {})
+}
 
 /// The runtime for a connection that begins with `opening`, if it is not the API's.
 pub fn choose(member: &Member, opening: &[u8]) -> Option<Handle> {
     let rest = opening.strip_prefix(b"POST /message ")?;
     let body = rest.windows(4).position(|bytes| bytes == b"\r\n\r\n").map(|end| &rest[end + 4..]);
     let proven = body.is_some_and(|body| super::link::is_from_member(member, body));
-    if proven { MEMBERS.clone() } else { OTHERS.clone() }
+    if proven { &MEMBERS } else { &OTHERS }.get().cloned()
 }
 
-fn start(name: &str, task: impl Future<Output = ()> + Send + 'static) -> Option<Handle> {
-    let runtime = crate::runtime().ok()?;
-    let handle = runtime.handle().clone();
-    let run = move || {
+fn start_thread(
+    handle: &OnceLock<Handle>,
+    name: &str,
+    task: impl Future<Output = ()> + Send + 'static,
+) -> io::Result<()> {
+    if handle.get().is_some() {
+        return Ok(());
+    }
+    // The thread comes first: this caller is async, and would panic if it had to drop the runtime.
+    let (give, take) = std::sync::mpsc::channel::<Runtime>();
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+        let Ok(runtime) = take.recv() else { return };
         hustings_sys::make_eager();
         runtime.spawn(task);
         runtime.block_on(std::future::pending::<()>());
-    };
-    std::thread::Builder::new().name(name.to_owned()).spawn(run).ok().map(|_| handle)
+    })?;
+    let runtime = crate::runtime()?;
+    let _ = handle.set(runtime.handle().clone());
+    let _ = give.send(runtime);
+    Ok(())
 }
 
 /// Whoever overhears a packet can open with it too, and must not get a core by flooding.

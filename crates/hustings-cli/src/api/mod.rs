@@ -12,7 +12,7 @@ mod server;
 use std::sync::Arc;
 
 pub use events::Hub;
-use http_body_util::LengthLimitError;
+use http_body_util::{LengthLimitError, Limited};
 use hustings_api::{Standing, is_known_host};
 use hustings_core::State;
 use hyper::body::{Body, Incoming};
@@ -110,13 +110,16 @@ fn is_rightly_named(member: &Member, headers: &HeaderMap) -> bool {
 }
 
 /// A body that declares more than `limit` is refused before any of it is read.
-async fn read_body(body: Incoming, limit: usize) -> Result<Vec<u8>, Refusal> {
+fn limited(body: Incoming, limit: usize) -> Result<Limited<Incoming>, Refusal> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Refusal::too_long(limit));
     }
-    match hustings_api::read_body(body, limit).await {
-        Ok(body) => Ok(body),
-        Err(error) if error.is::<LengthLimitError>() => Err(Refusal::too_long(limit)),
-        Err(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, error)),
+    Ok(Limited::new(body, limit))
+}
+
+fn unreadable(error: &(dyn std::error::Error + 'static), limit: usize) -> Refusal {
+    if error.is::<LengthLimitError>() {
+        return Refusal::too_long(limit);
     }
+    Refusal::new(StatusCode::BAD_REQUEST, error)
 }

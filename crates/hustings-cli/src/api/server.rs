@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures_util::FutureExt;
 use hustings::{Address, Endpoint};
-use hustings_core::{HostEvent, MemberId};
+use hustings_core::HostEvent;
 use hyper::service::service_fn;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use super::Door;
 use crate::daemon::Member;
 
-/// How often a default port that is taken is tried again.
+/// How often addresses that were lost in a reload are tried again.
 const RETRY: Duration = Duration::from_secs(2);
 
 /// The addresses that a member's settings call for.
@@ -25,8 +25,6 @@ pub struct Doors {
     api: SocketAddr,
     /// The API's host, as it was written.
     pub(super) name: String,
-    /// Whether nobody chose the API's address, so that its being taken is no reason not to vote.
-    by_default: bool,
     links: Vec<SocketAddr>,
 }
 
@@ -38,14 +36,44 @@ impl Doors {
             found.ok().flatten().with_context(|| format!("the `api` {endpoint} has no address"))?;
         let links = addresses.iter().filter(|address| address.is_http()).map(Address::endpoint);
         let links = links.map(|link| SocketAddr::new(own_or_any(link), link.port)).collect();
-        let by_default =
-            *endpoint == hustings::Member::at(MemberId::default(), addresses.to_vec()).api;
-        Ok(Self { api, name: endpoint.host.to_string(), by_default, links })
+        Ok(Self { api, name: endpoint.host.to_string(), links })
     }
 
     /// Whether the API is for this host alone.
     pub(super) fn is_private(&self) -> bool {
         self.api.ip().is_loopback()
+    }
+
+    /// Whether other members reach this one by HTTP.
+    pub(super) fn has_link(&self) -> bool {
+        !self.links.is_empty()
+    }
+
+    fn listen(&self) -> anyhow::Result<Vec<TcpListener>> {
+        let listen = |at| hustings_api::listen(at).map_err(|error| self.explain(at, &error));
+        self.sockets().into_iter().map(listen).collect()
+    }
+
+    fn explain(&self, address: SocketAddr, error: &io::Error) -> anyhow::Error {
+        let is_link = self.links.iter().any(|link| covers(address, *link));
+        let (what, key) = if is_link { ("HTTP link", "address") } else { ("API", "api") };
+        let mend = match error.kind() {
+            io::ErrorKind::AddrInUse => format!(
+                "this member runs already, or another program has that TCP port (`ss -ltnp sport = \
+                 :{}` names it); stop that program, or set `{key}` in the file to a free port",
+                address.port()
+            ),
+            io::ErrorKind::PermissionDenied => {
+                format!(
+                    "grant CAP_NET_BIND_SERVICE, or set `{key}` in the file to a port from 1024"
+                )
+            }
+            io::ErrorKind::AddrNotAvailable => {
+                format!("set `{key}` in the file to an address of this host")
+            }
+            _ => "raise this process's limit on descriptors or memory".to_owned(),
+        };
+        anyhow::anyhow!("cannot serve the {what} on {address}: {error}; {mend}")
     }
 
     /// The fewest sockets that cover them all: a port that is open on every address has one.
@@ -82,43 +110,21 @@ pub struct Server {
     doors: Doors,
     /// Those that are bound and not yet served.
     listeners: Vec<TcpListener>,
-    /// Why the API is not served, if it is not.
-    shut_out: Option<io::Error>,
     tasks: JoinSet<!>,
 }
 
 impl Server {
     pub fn bind(doors: Doors) -> anyhow::Result<Self> {
-        let mut server =
-            Self { doors, listeners: Vec::new(), shut_out: None, tasks: JoinSet::new() };
-        for address in server.doors.sockets() {
-            let is_link = server.doors.links.iter().any(|link| covers(address, *link));
-            match hustings_api::listen(address) {
-                Ok(listener) => server.listeners.push(listener),
-                Err(error) if server.doors.by_default && !is_link => server.shut_out = Some(error),
-                Err(error) => anyhow::bail!(
-                    "cannot listen on {address}: {error}; unless this member runs already, change its \
-                     `{}` in the file",
-                    if is_link { "address" } else { "api" }
-                ),
-            }
-        }
-        Ok(server)
+        Ok(Self { listeners: doors.listen()?, doors, tasks: JoinSet::new() })
     }
 
-    pub fn start(&mut self, member: &Arc<Member>) {
-        let address = self.doors.api.to_string();
-        member.elector.emit(match &self.shut_out {
-            None => HostEvent::Listening { address },
-            Some(error) => HostEvent::ApiUnavailable {
-                address,
-                error: format!(
-                    "{error}; this member runs on without it, so no command reaches it; give it an \
-                     `api` of its own in the file and reload"
-                ),
-            },
-        });
-        let (sorter, has_link) = (member.clone(), !self.doors.links.is_empty());
+    /// It comes after the process has locked its memory, so that what clients cost can be returned.
+    pub fn start(&mut self, member: &Arc<Member>) -> anyhow::Result<()> {
+        if self.doors.has_link() {
+            super::lane::start().context("cannot start the threads of the HTTP link")?;
+        }
+        member.elector.emit(HostEvent::Listening { address: self.doors.api.to_string() });
+        let (sorter, has_link) = (member.clone(), self.doors.has_link());
         let sort = move |opening: &[u8]| has_link.then(|| super::lane::choose(&sorter, opening))?;
         let (member, doors) = (member.clone(), self.doors.clone());
         let service = move |local| {
@@ -131,15 +137,22 @@ impl Server {
             sort,
             service,
         ));
+        Ok(())
     }
 
-    /// Ends once an API that was shut out is served, and otherwise never.
+    fn reopen(&mut self, member: &Arc<Member>, doors: &Doors) -> anyhow::Result<()> {
+        let mut server = Self::bind(doors.clone())?;
+        server.start(member)?;
+        *self = server;
+        Ok(())
+    }
+
+    /// Ends once addresses that a reload lost are served again, and otherwise never.
     pub async fn retry(&mut self, member: &Arc<Member>) {
-        while self.shut_out.is_some() {
+        while self.tasks.is_empty() {
             tokio::time::sleep(RETRY).await;
-            if let Ok(listener) = hustings_api::listen(self.doors.api) {
-                (self.listeners, self.shut_out) = (vec![listener], None);
-                return self.start(member);
+            if self.reopen(member, &self.doors.clone()).is_ok() {
+                return;
             }
         }
         std::future::pending::<()>().await;
@@ -152,12 +165,13 @@ impl Server {
         }
         // The new addresses may overlap the old, so these go first.
         self.tasks.shutdown().await;
-        let (server, outcome) = match Self::bind(doors.clone()) {
-            Ok(server) => (server, Ok(())),
-            Err(error) => (Self::bind(self.doors.clone())?, Err(error)),
-        };
-        *self = server;
-        self.start(member);
+        let outcome = self.reopen(member, doors);
+        if outcome.is_err()
+            && let Err(error) = self.reopen(member, &self.doors.clone())
+        {
+            let (address, error) = (self.doors.api.to_string(), format!("{error:#}"));
+            member.elector.emit(HostEvent::ApiUnavailable { address, error });
+        }
         outcome
     }
 }
@@ -168,7 +182,7 @@ mod tests {
 
     fn doors(api: &str, link: &str) -> Doors {
         let links = vec![link.parse().unwrap()];
-        Doors { api: api.parse().unwrap(), name: String::new(), by_default: false, links }
+        Doors { api: api.parse().unwrap(), name: String::new(), links }
     }
 
     #[test]

@@ -113,7 +113,7 @@ pub fn run(Args { file, site, probe }: Args) -> anyhow::Result<ExitCode> {
         let apart = crate::target::hosts(&config).len() > 1;
         if apart && config.members.iter().any(|member| member.api.host.is_loopback()) {
             warn(
-                "members whose `api` is on loopback cannot be seen from another host; give each an `api` that this host reaches, such as \"0.0.0.0:8080\"",
+                "members whose `api` is on loopback cannot be seen from another host; give each an `api` that this host reaches, such as \"0.0.0.0:7400\"",
             );
         }
         anstream::println!("The dashboard is at {}", url(&listener)?);

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::failure::Usage;
 use crate::output::{self, Format};
-use crate::target::{self, File, host_of};
+use crate::target::{self, File};
 
 /// The commented settings that come before the members, and the examples that come after.
 const TEMPLATE: &str = include_str!("init.toml");
@@ -57,20 +57,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn compose(args: &Args) -> Result<String, fmt::Error> {
-    let hosts = &args.hosts;
     let mut members = String::new();
-    for (id, address) in (1_u16..).zip(hosts) {
+    for (id, address) in (1_u16..).zip(&args.hosts) {
         writeln!(members, "[[member]]\nid = {id}\naddress = \"{address}\"")?;
-        let shares_host =
-            hosts.iter().filter(|other| host_of(other) == host_of(address)).count() > 1;
-        // The API of a member with an HTTP address is at that port by default.
-        if shares_host && !address.is_http() {
-            let port = target::default_api().port.saturating_add(id);
-            writeln!(
-                members,
-                "api = \"127.0.0.1:{port}\"   # members on one host need a port each"
-            )?;
-        }
         if usize::from(id) > MAX_VOTERS {
             writeln!(members, "role = \"contender\"   # at most {MAX_VOTERS} members vote")?;
         }

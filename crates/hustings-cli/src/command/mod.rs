@@ -89,9 +89,23 @@ fn with_tip(mut error: clap::Error) -> clap::Error {
     error
 }
 
+/// The kernel gives a container's first process no signal that it has not asked for.
+fn end_at_signals_as_init() {
+    if rustix::process::getpid().is_init() {
+        let end = async {
+            dashboard::interruption()?.await;
+            std::process::exit(1)
+        };
+        let _ = std::thread::Builder::new().spawn(|| block_on::<()>(end));
+    }
+}
+
 pub fn main() -> ExitCode {
     hustings_sys::process::reset_signals();
     let command = Command::try_parse().unwrap_or_else(|error| with_tip(error).exit());
+    if !matches!(command, Command::Run(_) | Command::Demo(_) | Command::Dashboard(_)) {
+        end_at_signals_as_init();
+    }
     crate::failure::report(match command {
         Command::Init(args) => init::run(&args),
         Command::Keygen(args) => keygen::run(&args),

@@ -65,8 +65,11 @@ impl Watcher {
         };
         loop {
             match stream.next().await {
-                Ok(Frame::Status(view)) if !self.synced => self.sync(&view, backlog)?,
-                Ok(Frame::Record(record)) => self.show(&record)?,
+                Ok(Frame::Status(view)) if !self.synced => match remote.check(&view) {
+                    Ok(()) => self.sync(&view, backlog)?,
+                    Err(error) => return Ok(error),
+                },
+                Ok(Frame::Record(record)) if self.synced => self.show(&record)?,
                 Ok(_) => {}
                 Err(error) => return Ok(error),
             }

@@ -46,7 +46,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let mut signals = Signals::new()?;
     let hangups = signal(SignalKind::hangup())?;
     let setup = Setup::load(&options, None)?;
-    let server = Server::bind(setup.doors.clone())?;
+    let mut server = Server::bind(setup.doors.clone())?;
     let (job_ended, job_status) = oneshot::channel();
     let warden = Warden::spawn(setup.plan.clone(), crate::helper::launch())?;
     let keeper =
@@ -61,6 +61,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     if let Some(switches) = options.lab {
         switches.apply(&member).await?;
     }
+    server.start(&member)?;
     let tasks = [
         tokio::spawn(reload::serve_and_reload(member.clone(), server, options, hangups)),
         tokio::spawn(health::watch(member.clone())),

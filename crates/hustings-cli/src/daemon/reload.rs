@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hustings::blocking::off_thread;
 use hustings_core::HostEvent;
 use tokio::signal::unix::Signal;
 
@@ -9,7 +10,7 @@ use super::{Member, Options, Setup, systemd};
 use crate::api::Server;
 use crate::failure::one_line;
 
-/// Serves the API, and reloads at each hangup.
+/// Keeps the API served, and reloads at each hangup.
 pub async fn serve_and_reload(
     member: Arc<Member>,
     mut server: Server,
@@ -17,7 +18,6 @@ pub async fn serve_and_reload(
     mut hangups: Signal,
 ) {
     let options = Arc::new(options);
-    server.start(&member);
     caution(&member);
     loop {
         tokio::select! {
@@ -43,7 +43,7 @@ async fn reload(
     let (old, options) = (member.setup(), options.clone());
     let running = old.clone();
     // The disk and the name service may hang, and the API must go on meanwhile.
-    let new = tokio::task::spawn_blocking(move || Setup::load(&options, Some(&running))).await??;
+    let new = off_thread(move || Setup::load(&options, Some(&running))).await??;
     let taken = async {
         server.move_to(member, &new.doors).await?;
         anyhow::Ok(member.elector.reload(new.config.clone()).await?)

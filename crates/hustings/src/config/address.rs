@@ -4,10 +4,10 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 use std::{fmt, io, vec};
 
-/// The UDP port of an address that names none.
+/// The UDP port of an address that names none, and the TCP port of that member's API.
 pub const DEFAULT_PORT: u16 = 7400;
-/// The port of a member's HTTP API, unless the settings name another.
-pub(super) const API_PORT: u16 = 8080;
+/// The port of an `http://` address that names none.
+const HTTP_LINK_PORT: u16 = 8080;
 
 /// Why some text is not an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -97,13 +97,17 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Reads the address of an API, which may begin with `http://` and leave out port 8080.
+    /// Reads the address of an API, which may begin with `http://` and leave out port 7400.
     ///
     /// # Errors
     /// If the text is no such address.
     pub fn parse_api(text: &str) -> Result<Self, AddressError> {
+        Self::parse_api_or(text, DEFAULT_PORT)
+    }
+
+    pub(super) fn parse_api_or(text: &str, default_port: u16) -> Result<Self, AddressError> {
         let text = text.trim().to_ascii_lowercase();
-        Self::parse(text.trim_start_matches("http://").trim_end_matches('/'), Some(API_PORT))
+        Self::parse(text.trim_prefix("http://").trim_end_matches('/'), Some(default_port))
     }
 
     /// Reads `HOST:PORT`, or `HOST` alone if there is a `default_port`.
@@ -216,7 +220,9 @@ impl FromStr for Address {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("udp", text));
         let address = match scheme.to_ascii_lowercase().as_str() {
             "udp" => Self::Udp(Endpoint::parse(rest, Some(DEFAULT_PORT))?),
-            "http" => Self::Http(Endpoint::parse(rest.trim_end_matches('/'), Some(API_PORT))?),
+            "http" => {
+                Self::Http(Endpoint::parse(rest.trim_end_matches('/'), Some(HTTP_LINK_PORT))?)
+            }
             _ => return Err(AddressError::Scheme),
         };
         match address.endpoint().host.ip() {

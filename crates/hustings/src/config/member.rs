@@ -1,11 +1,10 @@
 //! One entry in the list of members.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use hustings_core::{MemberId, Role};
 
-use super::address::API_PORT;
-use super::{Address, AddressError, Endpoint, Host};
+use super::{Address, AddressError, DEFAULT_PORT, Endpoint, Host};
 
 /// One entry in the list of members.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,15 +33,12 @@ impl Member {
         Ok(Self::at(MemberId(id), vec![address.parse()?]))
     }
 
-    /// A member that votes and leads, with priority 0. Its API is on loopback: at port 8080, or
-    /// that of its first HTTP address.
+    /// A member that votes and leads, with priority 0. Its API is on loopback, at the port of its
+    /// first HTTP address, or else at the TCP port with its UDP port's number.
     #[must_use]
     pub fn at(id: MemberId, addresses: Vec<Address>) -> Self {
-        let http = addresses.iter().find(|address| address.is_http()).map(Address::endpoint);
-        let ip = http.and_then(|link| link.host.ip()).filter(IpAddr::is_loopback);
-        let port = http.map_or(API_PORT, |link| link.port);
-        let api = SocketAddr::new(ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), port);
-        Self { id, addresses, listen: Vec::new(), api: api.into(), priority: 0, role: Role::Full }
+        let api = default_api(&addresses, &[]);
+        Self { id, addresses, listen: Vec::new(), api, priority: 0, role: Role::Full }
     }
 
     /// Where a client reaches its API: `api`, with the member's own host in place of a wildcard.
@@ -55,4 +51,15 @@ impl Member {
         let own = own.map(|address| address.endpoint().host.clone());
         Endpoint { host: own.unwrap_or(Host::Ip(Ipv4Addr::LOCALHOST.into())), port: self.api.port }
     }
+}
+
+/// Members that share a host differ in their port or in their loopback address, so their APIs do.
+pub(super) fn default_api(addresses: &[Address], listen: &[SocketAddr]) -> Endpoint {
+    let http = addresses.iter().find(|address| address.is_http()).map(Address::endpoint);
+    let bound = listen.first().copied().map(Endpoint::from);
+    let own = http.or(bound.as_ref()).or(addresses.first().map(Address::endpoint));
+    let ip = own.and_then(|own| own.host.ip());
+    let ip = ip.filter(|ip| ip.is_loopback() && (ip.is_ipv4() || http.is_some()));
+    let port = own.map_or(DEFAULT_PORT, |own| own.port);
+    SocketAddr::new(ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), port).into()
 }

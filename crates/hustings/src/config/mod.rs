@@ -30,6 +30,8 @@ pub use warning::Warning;
 
 /// The most bytes in a settings file or a key file.
 const MAX_FILE: u64 = 1 << 20;
+/// Parsing a file takes at most this many times its size in memory.
+const PARSED_SIZE: usize = 128;
 
 /// The settings of a cluster. They are the same on every host.
 ///
@@ -62,6 +64,8 @@ pub struct Config {
     pub key: KeySource,
     /// Member N keeps its state in this folder's `N`.
     pub state_dir: PathBuf,
+    /// Where `hustings run` serves its HTTP API with an arbiter. A listed member has [`Member::api`].
+    pub api: Endpoint,
     /// How the member that should stand is picked.
     pub algorithm: Algorithm,
     /// The lease and the other waits.
@@ -97,6 +101,7 @@ impl Config {
             key: KeySource::File(folder.join("hustings.key")),
             state_dir: folder.join("state"),
             folder,
+            api: member::default_api(&[], &[]),
             algorithm: Algorithm::default(),
             timing: Timing::default(),
             drain: Duration::from_secs(30),
@@ -121,6 +126,7 @@ impl Config {
             let mend = match error.kind() {
                 io::ErrorKind::NotFound => "check the path, or write one with `hustings init`",
                 io::ErrorKind::InvalidData => "save it as plain UTF-8 text",
+                io::ErrorKind::OutOfMemory => "raise this process's limit on memory",
                 _ => "name a settings file that this user may read",
             };
             ConfigError::new(format!("cannot read {}: {error}", path.display()), mend)
@@ -157,7 +163,8 @@ impl Config {
 
     /// With an arbiter there is no list: this makes `id` the one member known, and gives its entry.
     pub fn contend(&mut self, id: MemberId, priority: i32) -> &mut Member {
-        self.members = vec![Member { priority, ..Member::at(id, Vec::new()) }];
+        self.members =
+            vec![Member { priority, api: self.api.clone(), ..Member::at(id, Vec::new()) }];
         &mut self.members[0]
     }
 
@@ -178,6 +185,9 @@ fn read_text(path: &Path) -> io::Result<String> {
     let text = io::read_to_string(File::open(path)?.take(MAX_FILE + 1))?;
     if text.len() as u64 > MAX_FILE {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is over the limit of 1 MiB"));
+    }
+    if !hustings_sys::has_memory_for(text.len() * PARSED_SIZE) {
+        return Err(io::ErrorKind::OutOfMemory.into());
     }
     Ok(text)
 }

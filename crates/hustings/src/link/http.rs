@@ -54,7 +54,6 @@ struct LineState {
 impl Courier {
     pub fn start() -> io::Result<Self> {
         let (sender, mut runs) = mpsc::channel::<Run>(MAX_LINES);
-        let runtime = runtime()?;
         let serve = async move {
             // Renewals wait for this thread as they do for the protocol's.
             let _ = hustings_sys::make_prompt();
@@ -65,7 +64,12 @@ impl Courier {
             }
             let _ = timeout(FAREWELL, tasks.join_all()).await;
         };
-        Ok(Self { running: Some((sender, crate::spawn("http", move || runtime.block_on(serve))?)) })
+        // The thread comes first: an async caller would panic if it had to drop the runtime.
+        let (give, take) = std::sync::mpsc::channel::<Runtime>();
+        let run = move || take.recv().map_or_default(|runtime| runtime.block_on(serve));
+        let thread = crate::spawn("http", run)?;
+        let _ = give.send(runtime()?);
+        Ok(Self { running: Some((sender, thread)) })
     }
 
     pub fn open(&self, authority: String) -> Line {

@@ -209,7 +209,28 @@ fn settings_that_disappoint_get_a_warning() {
     let loopback = members(3).replace("203.0.113.2", "localhost");
     assert_eq!(warnings(loopback), [Warning::Loopback(MemberId(2))]);
     let one_host = members(3).replace("203.0.113.2", "203.0.113.1:7401");
-    assert_eq!(warnings(one_host), [Warning::SharedApi(MemberId(1), MemberId(2))]);
+    assert_eq!(warnings(one_host.clone()), []);
+    let one_api = format!("api = '127.0.0.1:8080'\n{one_host}");
+    assert_eq!(warnings(one_api), [Warning::SharedApi(MemberId(1), MemberId(2))]);
+}
+
+#[test]
+fn the_api_is_the_members_own_or_the_top_keys_or_on_loopback_at_its_own_port() {
+    for (top, own, expected) in [
+        ("", "address = 'a.example'", "127.0.0.1:7400"),
+        ("", "address = ['[::1]:7501', 'a.example']", "127.0.0.1:7501"),
+        ("", "address = '127.0.0.2'", "127.0.0.2:7400"),
+        ("", "address = 'nat.example:17400', listen = '0.0.0.0:7402'", "127.0.0.1:7402"),
+        ("", "address = ['a.example', 'http://a.example']", "127.0.0.1:8080"),
+        ("api = '0.0.0.0'", "address = 'a.example:7403'", "0.0.0.0:7403"),
+        ("api = '[::]:9000'", "address = 'a.example'", "[::]:9000"),
+        ("api = '[::]:9000'", "address = 'a.example', api = 'localhost:9001'", "localhost:9001"),
+    ] {
+        let config = parse(&format!("{top}\nmember = [{{ id = 1, {own} }}]")).unwrap();
+        assert_eq!(config.members[0].api.to_string(), expected, "{top} {own}");
+    }
+    let mut listless = parse(&format!("api = '0.0.0.0'\n{}", members(1))).unwrap();
+    assert_eq!(listless.contend(MemberId(5), 0).api.to_string(), "0.0.0.0:7400");
 }
 
 #[test]

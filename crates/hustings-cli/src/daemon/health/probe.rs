@@ -5,12 +5,12 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::process::Stdio;
 
+use hustings::blocking::off_thread;
 use hustings::{Config, HealthCheck, Probe};
 use hustings_api::Client;
 use hustings_core::MemberId;
 use hustings_warden::{WITHHELD, check_command};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, waitpgid};
-use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 
@@ -56,7 +56,7 @@ pub async fn run(check: &HealthCheck, id: MemberId) -> Outcome {
                     Err(error) => failed(format!("{endpoint}: {error}")),
                 }
             }
-            Probe::Tcp(endpoint) => match TcpStream::connect(endpoint.to_string()).await {
+            Probe::Tcp(endpoint) => match hustings_api::connect(&endpoint.to_string()).await {
                 Ok(_) => Outcome::new(true, format!("{endpoint} takes connections")),
                 Err(error) => failed(format!("{endpoint}: {error}")),
             },
@@ -100,7 +100,7 @@ async fn command(argv: &[String], id: MemberId) -> io::Result<Outcome> {
     let (reader, writer) = io::pipe()?;
     let argv = argv.to_vec();
     // Starting a program reads the disk, which may hang.
-    let mut group = tokio::task::spawn_blocking(move || Group::spawn(&argv, id, writer)).await??;
+    let mut group = off_thread(move || Group::spawn(&argv, id, writer)).await??;
     let output = pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?;
     let mut excerpt = Vec::new();
     let status = loop {

@@ -6,6 +6,8 @@ mod guards;
 mod health;
 mod lab;
 mod neighbours;
+mod port;
+mod refused;
 mod reload;
 mod report;
 mod run;

@@ -25,7 +25,7 @@ fn haproxy_follows_the_leader() {
     text = text.replace("127.0.0.1:5000", &front.to_string());
     for id in 1..=3 {
         let service = format!("{} check", cluster.api(id));
-        text = text.replace(&format!("192.0.2.{id}:5432 check port 8080"), &service);
+        text = text.replace(&format!("192.0.2.{id}:5432 check port 7400"), &service);
     }
     assert!(!text.contains("192.0.2."));
     let file = cluster.dir().join("haproxy.cfg");

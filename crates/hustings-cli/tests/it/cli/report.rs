@@ -138,3 +138,15 @@ fn status_warns_of_a_near_miss_and_names_a_safe_lease() {
     assert_has(&cluster.cli(3, &["status"]).stdout, &["near miss", "ms would be safe"]);
     assert_eq!(cluster.status(3)["term"], term);
 }
+
+#[test]
+fn watch_ends_at_an_interrupt_as_the_first_process_of_a_container() {
+    require!(testkit::has_hosts());
+    let cluster = settled(1);
+    let (mut command, log) = (std::process::Command::new("unshare"), cluster.dir().join("watched"));
+    command.args(["--pid", "--kill-child", BINARY, "watch"]).current_dir(cluster.member_dir(1));
+    let mut container = testkit::Process::spawn(&command, &log);
+    wait_until("it watches", || fs::read_to_string(&log).unwrap().contains("watching"));
+    container.pid().children()[0].signal(testkit::Signal::INT);
+    assert_eq!(container.wait().code(), Some(1));
+}

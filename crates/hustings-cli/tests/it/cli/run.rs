@@ -4,9 +4,9 @@ use std::io::Write;
 use std::net::TcpListener;
 
 use serde_json::Value;
-use testkit::{Cluster, Job, Part, Signal, require, wait_until};
+use testkit::{Job, Part, Signal, wait_until};
 
-use super::{BINARY, assert_has, members, settle, settled};
+use super::{assert_has, members, settle, settled};
 
 #[test]
 fn term_int_and_quit_each_stop_the_job_in_order() {
@@ -96,18 +96,6 @@ fn a_chosen_api_address_that_is_taken_is_refused() {
     cluster.start(1);
     assert_eq!(cluster.wait_for_exit(1).code(), Some(1));
     assert_has(&cluster.log(1), &[&cluster.api(1).to_string(), "in use", "`api`"]);
-}
-
-#[test]
-fn a_member_votes_without_its_default_port_and_takes_it_when_it_is_free() {
-    require!(testkit::has_hosts());
-    let mut cluster = Cluster::on_hosts(BINARY, 1);
-    let squatter = cluster.host(1).enter(|| TcpListener::bind("127.0.0.1:8080")).unwrap();
-    cluster.set_member(1, "api = \"127.0.0.1:8080\"").start(1);
-    cluster.wait_for_job_on(1);
-    cluster.wait_for_log(1, "runs on without it");
-    drop(squatter);
-    wait_until("the API is up", || cluster.cli(1, &["is-leader"]).succeeded());
 }
 
 #[test]

@@ -62,16 +62,92 @@ fn slow_and_abandoned_clients_lock_nobody_out_and_are_dropped() {
 
 #[test]
 fn a_body_that_comes_a_byte_at_a_time_takes_no_more_memory_than_its_length() {
-    let cluster = super::settled(1);
-    let memory = || cluster.pids(1, Part::Node)[0].kib("status", "RssAnon");
-    let before = memory();
+    let mut cluster = members(1);
+    settle(cluster.link(Link::Http));
+    let before = memory(&cluster);
     let mut stream = send(cluster.api(1), &format!("{POST}Content-Length: 9000\r\n\r\n"));
     stream.set_nodelay(true).unwrap();
     for _ in 0..3000 {
         stream.write_all(b"x").unwrap();
         std::thread::sleep(Duration::from_micros(200));
     }
-    assert!(memory() < before + 1024, "from {before} to {} KiB", memory());
+    assert!(memory(&cluster) < before + 1024, "from {before} to {} KiB", memory(&cluster));
+}
+
+/// The node's memory in KiB: at first, and at most while 500 clients send `opening`, and those.
+fn memory_under(cluster: &Cluster, opening: &str) -> (u64, u64, Vec<TcpStream>) {
+    let (api, before) = (cluster.api(1), memory(cluster));
+    let open = |_| {
+        let mut stream = send(api, "");
+        // A member that refuses the request may close the connection before all is written.
+        let _ = stream.write_all(opening.as_bytes());
+        stream
+    };
+    let crowd = (0..500).map(open).collect();
+    let (port, mut most) = (format!(":{:04X}", api.port()), before);
+    wait_until("all is read", || {
+        let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+        let mut rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
+        let unread = rows.any(|row| row[1].ends_with(&port) && !row[4].ends_with(":00000000"));
+        most = most.max(memory(cluster));
+        !unread
+    });
+    (before, most, crowd)
+}
+
+fn memory(cluster: &Cluster) -> u64 {
+    cluster.pids(1, Part::Node)[0].kib("status", "RssAnon")
+}
+
+fn unfinished_body() -> String {
+    let most = hustings::MAX_BODY;
+    format!("{POST}Content-Length: {most}\r\n\r\n{}", "x".repeat(most - 1))
+}
+
+#[test]
+fn a_member_with_no_http_link_refuses_a_message_unread() {
+    let cluster = super::settled(1);
+    let mut stream = send(cluster.api(1), &format!("{POST}Content-Length: 9000\r\n\r\n"));
+    assert!(read_until(&mut stream, "no http:// address").starts_with("HTTP/1.1 404"));
+    let (before, most, _crowd) = memory_under(&cluster, &unfinished_body());
+    assert!(most < before + 12 * 1024, "from {before} to {most} KiB");
+    wait_until("the memory returns", || memory(&cluster) < before + 1024);
+}
+
+#[test]
+fn a_strangers_body_is_not_held_and_a_crowds_memory_returns() {
+    let mut cluster = members(1);
+    settle(cluster.link(Link::Http));
+    let unfinished_head = format!("GET / HTTP/1.1\r\nCookie: {}", "x".repeat(16_000));
+    for opening in [unfinished_body(), unfinished_head] {
+        let (before, most, crowd) = memory_under(&cluster, &opening);
+        assert!(most < before + 500 * 40, "from {before} to {most} KiB");
+        // A client that came later stays, so the crowd's memory is not at the end of the heap.
+        let mut reader = send(cluster.api(1), "GET /events HTTP/1.0\r\n\r\n");
+        read_until(&mut reader, "event: status");
+        drop(crowd);
+        wait_until("the memory returns", || memory(&cluster) < before + 2048);
+    }
+}
+
+#[test]
+fn a_request_that_came_in_time_is_answered_however_long_the_member_was_held_up() {
+    let mut cluster = members(1);
+    settle(cluster.link(Link::Http));
+    let junk = format!("{POST}Content-Length: 3\r\n\r\n\0\x01x");
+    let mut crowd: Vec<_> = (0..300).map(|_| send(cluster.api(1), &junk)).collect();
+    for stream in &mut crowd {
+        read_until(stream, "204");
+    }
+    cluster.freeze(1, Part::Node);
+    for stream in &mut crowd {
+        stream.write_all(b"GET /last HTTP/1.1\r\n\r\n").unwrap();
+    }
+    std::thread::sleep(Duration::from_secs(11));
+    cluster.thaw(1);
+    for stream in &mut crowd {
+        read_until(stream, "no such path");
+    }
 }
 
 /// A packet with its length, as a member with this cluster's key posts it to member 3.

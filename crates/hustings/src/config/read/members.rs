@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use hustings_core::{MAX_MEMBERS, MAX_VOTERS, MemberId, Role, SettingsError};
 
 use super::field::{Field, Result};
+use crate::config::member::default_api;
 use crate::config::{Address, AddressError, DEFAULT_PORT, Endpoint, Member};
 
 pub const KEYS: [&str; 6] = ["id", "address", "listen", "api", "priority", "role"];
@@ -13,7 +14,8 @@ const MAX_ADDRESSES: usize = 4;
 const ROLES: [(&str, Role); 3] =
     [("full", Role::Full), ("witness", Role::Witness), ("contender", Role::Contender)];
 
-pub fn members(list: Field) -> Result<Vec<Member>> {
+/// `common_api` is the top key `api`, for the members that set none.
+pub fn members(list: Field, common_api: Option<Field>) -> Result<Vec<Member>> {
     let mut members = Vec::<Member>::new();
     let mut owners = BTreeMap::new();
     let entries = list.list(usize::MAX)?;
@@ -31,7 +33,10 @@ pub fn members(list: Field) -> Result<Vec<Member>> {
         let addresses = addresses(table.need("address", "\"host:7400\"")?, id, &mut owners)?;
         let mut member = Member::at(id, addresses);
         member.listen = table.read("listen", |field| listen(field, &member))?.unwrap_or_default();
-        member.api = table.read("api", api)?.unwrap_or(member.api);
+        member.api = default_api(&member.addresses, &member.listen);
+        if let Some(field) = table.get("api").or(common_api) {
+            member.api = api(field, member.api.port)?;
+        }
         member.priority = table.read("priority", |f| f.number(i32::MIN..=i32::MAX))?.unwrap_or(0);
         member.role = table.read("role", |field| field.choice(&ROLES))?.unwrap_or_default();
         members.push(member);
@@ -81,8 +86,8 @@ fn listen(list: Field, member: &Member) -> Result<Vec<SocketAddr>> {
     list.list(MAX_ADDRESSES)?.into_iter().map(literal).collect()
 }
 
-fn api(field: Field) -> Result<Endpoint> {
-    Endpoint::parse_api(field.text()?).map_err(|error| malformed(field, error))
+pub fn api(field: Field, default_port: u16) -> Result<Endpoint> {
+    Endpoint::parse_api_or(field.text()?, default_port).map_err(|error| malformed(field, error))
 }
 
 pub fn endpoint(field: Field, default_port: Option<u16>) -> Result<Endpoint> {

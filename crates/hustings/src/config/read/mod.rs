@@ -12,11 +12,12 @@ use hustings_core::{Algorithm, MemberId, Timing};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Arbiter, Config, ConfigError, KeySource};
+use super::{Arbiter, Config, ConfigError, DEFAULT_PORT, KeySource};
 
-const PLAIN_KEYS: [&str; 9] = [
+const PLAIN_KEYS: [&str; 10] = [
     "key_file",
     "state_dir",
+    "api",
     "algorithm",
     "lease",
     "heartbeat",
@@ -48,7 +49,9 @@ pub fn file(text: &str, path: &Path) -> Result<Config> {
     config.timing = timing(&top)?;
     config.drain = top.duration("drain", ANY_WAIT, config.drain)?;
     config.arbiter = top.read("arbiter", |field| arbiter::arbiter(field, &top))?;
-    config.members = top.read("member", members::members)?.unwrap_or_default();
+    config.api = top.read("api", |field| members::api(field, DEFAULT_PORT))?.unwrap_or(config.api);
+    let members = top.read("member", |list| members::members(list, top.get("api")));
+    config.members = members?.unwrap_or_default();
     config.health = top.read("health", duties::health)?;
     config.hooks = top.read("hooks", duties::hooks)?.unwrap_or_default();
     config.watchdog = top.read("watchdog", duties::watchdog)?;
