@@ -9,9 +9,9 @@ source scripts/tools.sh
 
 debian=(
   binutils chromium chromium-driver curl dpkg-dev etcd-client etcd-server faketime fence-agents
-  haproxy iproute2 lintian nftables openssl postgresql prometheus strace systemd util-linux
+  haproxy iproute2 lintian nftables openssl postgresql prometheus python3 strace systemd util-linux
 )
-conda_forge=(biome kubernetes-server shellcheck typescript)
+conda_forge=(biome kubernetes-server mypy ruff shellcheck typescript)
 
 # One set of packages and features for every cargo command, so that nothing is built twice.
 everything=(--workspace --all-features --locked)
@@ -42,6 +42,9 @@ lint() {
     -- --deny warnings || status=1
   lint_with biome ci --error-on-warnings --colors=off || status=1
   CONDA_PREFIX=$tools lint_with tsc --project crates/hustings-lab || status=1
+  lint_with ruff check --cache-dir target/ruff || status=1
+  lint_with ruff format --check --cache-dir target/ruff || status=1
+  lint_with mypy --strict --cache-dir target/mypy examples/student || status=1
   # shellcheck disable=SC2046 # No script has a space in its name.
   lint_with shellcheck --external-sources .ci/run $(find . -name target -prune -o -name '*.sh' -print) ||
     status=1
