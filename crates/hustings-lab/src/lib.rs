@@ -3,6 +3,7 @@
 //! A [`Lab`] follows every member's event stream and merges them. [`serve`] pushes the result to
 //! the page in `web/`, and takes commands from that page and from `scripts/bully.sh`.
 
+mod assets;
 mod board;
 mod command;
 mod control;
@@ -13,7 +14,10 @@ mod lessons;
 mod page;
 mod scenario;
 mod server;
+mod site;
 
 pub use demo::{Demo, DemoError, Plan, helper};
 pub use lab::Lab;
+pub use lessons::record;
 pub use server::serve;
+pub use site::{SiteError, write_site};

@@ -221,12 +221,12 @@ pub struct Timeline {
 
 /// An election or a lesson, to be replayed.
 #[derive(Debug, Serialize)]
-pub struct Recording {
+pub struct Recording<F = Flight> {
     pub title: String,
     pub summary: String,
     pub opening: Scene,
     pub notes: Vec<Note>,
-    pub flights: Vec<Flight>,
+    pub flights: Vec<F>,
     pub timeline: Option<Timeline>,
     pub caveat: Option<String>,
 }

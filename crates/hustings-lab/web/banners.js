@@ -28,6 +28,7 @@ export function showBanners(live, changed) {
   const alarm = byId('alarm');
   alarm.hidden = !worst;
   const ongoing = Boolean(worst?.certain && worst.end === null && !live.lost);
+  set(document.body, { 'data-alarm': ongoing });
   if (worst) {
     set(alarm, { 'data-certain': worst.certain, 'data-ongoing': ongoing });
     const title = ongoing
@@ -39,7 +40,7 @@ export function showBanners(live, changed) {
     say(byId('alarm-title'), title);
     say(
       byId('alarm-text'),
-      `${worst.text} From ${when}.${ongoing && !live.scene.quorum ? ' The quorum is off.' : ''}`,
+      `${worst.text} From ${when}.${ongoing && !live.scene.quorum ? ' The textbook asks for no majority.' : ''}`,
     );
     byId('alarm-seen').hidden = worst.end === null;
     byId('alarm-seen').onclick = () => {
@@ -71,5 +72,6 @@ export function showBanners(live, changed) {
       : leader
         ? `${leader.id} leads`
         : 'no leader';
-  if (document.title !== `${state} · hustings`) document.title = `${state} · hustings`;
+  const title = `${state} · hustings`;
+  if (document.body.dataset.view === 'live' && document.title !== title) document.title = title;
 }

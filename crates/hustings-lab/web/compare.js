@@ -1,13 +1,26 @@
 // The three algorithms side by side, from one start, on one clock.
 
-import { Diagram, showCounts } from './diagram.js';
-import { byId, fill, find, html, say, toast } from './dom.js';
-import { load } from './live.js';
+import { CROWD } from './circle.js';
+import { Diagram } from './diagram.js';
+import { byId, fill, find, html, offer, say } from './dom.js';
+import { countsOf, isCounted } from './kinds.js';
+import { showCounts } from './legend.js';
+import { go } from './link.js';
 import { Picture } from './picture.js';
-import { countsOf, sceneAfter, stepsOf } from './steps.js';
+import { has, load } from './source.js';
+import { isNarration, sceneAfter, stepsOf } from './steps.js';
 import { Transport } from './transport.js';
+import { ALGORITHMS } from './words.js';
 
-/** @import {Recording} from './types.js' */
+/** @import {Link} from './link.js' */
+/** @import {Recording, View} from './types.js' */
+
+const FIRST = { nodes: '6', starter: 'lowest', order: 'rising' };
+const SIZES = Array.from({ length: 24 }, (_, at) => String(at + 2));
+
+/** @param {Record<string, string>} values */
+const pathOf = ({ nodes, starter, order }) =>
+  `compare?${new URLSearchParams({ nodes, starter, order })}`;
 
 class Racer {
   #score = html('b', { class: 'tally' });
@@ -23,14 +36,16 @@ class Racer {
   /** @param {Recording} recording */
   constructor(recording) {
     this.#recording = recording;
-    this.steps = stepsOf(recording);
-    const score = html('p', { class: 'score' }, this.#score, ' messages ', this.#time);
+    this.steps = stepsOf(recording, () => true).filter((step) => !isNarration(step));
+    const { algorithm } = recording.opening;
+    const title = html('h2', {}, ALGORITHMS[algorithm]);
+    const score = html('div', { class: 'score' }, title, html('p', {}, this.#score, ' messages'));
     this.element = html(
       'article',
-      { class: 'card' },
-      html('h2', {}, recording.title),
+      { class: 'card', 'data-algorithm': algorithm },
       score,
       this.#bar,
+      this.#time,
       this.#counts,
       this.#stage,
       this.#sheet,
@@ -38,6 +53,7 @@ class Racer {
   }
 
   draw() {
+    this.#stage.classList.toggle('crowded', this.#recording.opening.members.length > CROWD);
     this.#diagram.draw(this.#recording, this.steps);
   }
 
@@ -49,10 +65,14 @@ class Racer {
   show(now, most, ms) {
     const past = this.steps.filter(({ at }) => now === null || at <= now);
     const flights = past.flatMap((step) => step.flights);
-    say(this.#score, String(flights.length));
-    say(this.#time, past.length === this.steps.length ? this.#recording.summary : '');
+    const counted = flights.filter(isCounted);
+    say(this.#score, String(counted.length));
+    say(
+      this.#time,
+      past.length === this.steps.length ? this.#recording.summary : `t = ${Math.max(0, now ?? 0)}`,
+    );
     showCounts(this.#counts, flights);
-    fill(this.#bar, countsOf(flights), ([kind, count]) => {
+    fill(this.#bar, countsOf(counted), ([kind, count]) => {
       const part = html('span', { 'data-kind': kind });
       part.style.width = `${(100 * count) / most}%`;
       return part;
@@ -66,35 +86,59 @@ class Racer {
   }
 }
 
+/** @implements {View} */
 export class Compare {
+  keys = [...Object.keys(FIRST), 'step'];
   /** @type {Racer[]} */
   #racers = [];
   /** @type {number[]} */
   #instants = [];
   #most = 1;
-  #asked = 0;
-  #form = find('#compare-form', HTMLFormElement);
-  transport = new Transport(byId('race-transport'), () => this.#show());
+  #fields = [...byId('compare-fields').querySelectorAll('select')];
+  transport;
 
-  constructor() {
-    this.#form.onchange = (event) => {
-      if (event.target instanceof Element && event.target.hasAttribute('name')) this.open();
+  /** @param {() => void} moved */
+  constructor(moved) {
+    this.transport = new Transport(byId('race-transport'), () => {
+      this.#show();
+      moved();
+    });
+    const sizes = SIZES.filter((nodes) => has(pathOf({ ...FIRST, nodes })));
+    offer(
+      find('#compare [name=nodes]', HTMLSelectElement),
+      sizes.map((size) => [size, size]),
+    );
+    byId('compare-fields').onchange = () => {
+      const values = Object.fromEntries(this.#fields.map(({ name, value }) => [name, value]));
+      go({ view: 'compare', values: { ...FIRST, ...values } });
     };
-    this.#form.onsubmit = (event) => event.preventDefault();
     new ResizeObserver(() => this.#draw()).observe(byId('racers'));
   }
 
-  async open() {
-    if (!this.#form.reportValidity()) return;
-    const query = [...new FormData(this.#form)]
-      .map(([name, value]) => `${name}=${value}`)
-      .join('&');
-    const asked = ++this.#asked;
-    /** @type {Recording[]|void} */
-    const recordings = await load(`compare?${query}`).catch((error) => toast(error.message, true));
-    if (!recordings || asked !== this.#asked) return;
+  /**
+   * @param {Link} link
+   * @param {AbortSignal} signal
+   */
+  async open(link, signal) {
+    link.values = { ...FIRST, ...link.values };
+    for (const field of this.#fields) {
+      field.value = link.values[field.name];
+      if (field.selectedIndex < 0) field.selectedIndex = 0;
+    }
+    /** @type {Recording[]} */
+    const recordings = await load(pathOf(link.values), signal);
+    this.#set(recordings);
+    return undefined;
+  }
+
+  clear() {
+    this.#set([]);
+  }
+
+  /** @param {Recording[]} recordings */
+  #set(recordings) {
     this.#racers = recordings.map((recording) => new Racer(recording));
-    this.#most = Math.max(...recordings.map(({ flights }) => flights.length));
+    this.#most = Math.max(1, ...recordings.map(({ flights }) => flights.filter(isCounted).length));
     const instants = this.#racers.flatMap(({ steps }) => steps.map(({ at }) => at));
     this.#instants = [...new Set(instants)].sort((a, b) => a - b);
     byId('racers').replaceChildren(...this.#racers.map(({ element }) => element));

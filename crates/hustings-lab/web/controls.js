@@ -27,7 +27,7 @@ export class Controls {
   #target = find('#target', HTMLSelectElement);
   #algorithm = find('#algorithm', HTMLSelectElement);
   #classroom = find('#classroom', HTMLInputElement);
-  #quorum = find('#quorum', HTMLInputElement);
+  #safe = find('#safe', HTMLInputElement);
   /** @type {Scene|undefined} */
   #scene;
   /** Settings being sent. Meanwhile the stream's older values must not flip the switches back. */
@@ -51,7 +51,7 @@ export class Controls {
     byId('heal').onclick = () => command('heal');
     this.#algorithm.onchange = () => this.#settle(`algorithm=${this.#algorithm.value}`);
     this.#classroom.onchange = () => this.#settle(`classroom=${this.#classroom.checked}`);
-    this.#quorum.onchange = () => this.#settle(`quorum=${this.#quorum.checked}`);
+    this.#safe.onchange = () => this.#settle(`textbook=${!this.#safe.checked}`);
     this.#form(
       'cut',
       (data) => `cut/${data.get('from')}/${data.get('to')}?both=${data.get('both')}`,
@@ -110,7 +110,7 @@ export class Controls {
     if (this.#pending > 0) return;
     if (this.#algorithm.value !== scene.algorithm) this.#algorithm.value = scene.algorithm;
     this.#classroom.checked = scene.classroom;
-    this.#quorum.checked = scene.quorum;
+    this.#safe.checked = scene.quorum;
   }
 
   /** @param {string} query */
@@ -142,7 +142,8 @@ export class Controls {
  * @param {Scene} scene
  * @returns {[number, string][]}
  */
-const options = (scene) => scene.members.map(({ id }) => [id, `Member ${id}`]);
+const options = (scene) =>
+  scene.members.toSorted((a, b) => a.id - b.id).map(({ id }) => [id, `Member ${id}`]);
 
 /** @param {Scene} scene */
 function offerEnds(scene) {

@@ -1,14 +1,17 @@
 // A recording as a space-time diagram: a line for each member, an arrow for each message.
 
-import { fill, html, rem, set, svg } from './dom.js';
-import { countsOf } from './steps.js';
-import { duration, isDown, LOOKS } from './words.js';
+import { arrowhead, cross, Space } from './circle.js';
+import { rem, set, svg } from './dom.js';
+import { duration, isDown, isRing, LOOKS } from './words.js';
 
 /** @import {Flight, Note, Recording} from './types.js' */
 /** @import {Step} from './steps.js' */
 
 /** After a long wait, whole milliseconds would hide the steps. */
 const FINE = new Intl.NumberFormat('en-GB', { maximumFractionDigits: 1 });
+
+/** The least distance between two members' lines, in em. */
+const LEAST_PITCH = 1.05;
 
 /** @type {Record<string, [string, string]>} The notes that get a name on the diagram, and their tone. */
 const TAGS = {
@@ -73,25 +76,39 @@ export class Diagram {
    */
   draw(recording, steps) {
     const em = rem();
-    const members = [...recording.opening.members].reverse();
-    const [top, bottom, left] = [2.8 * em, 3 * em, 3.6 * em];
-    const room = this.#host.clientHeight - top - bottom - 0.8 * em;
-    const pitch = Math.max(0.9 * em, room / Math.max(1, members.length - 1));
+    const { algorithm, members: ring } = recording.opening;
+    const members = isRing(algorithm) ? ring.toReversed() : ring.toSorted((a, b) => b.id - a.id);
+    const digits = Math.max(2, ...members.map(({ id }) => String(id).length));
+    const [top, bottom, left] = [2.4 * em, 3 * em, (2.2 + 0.7 * digits) * em];
+    // The card grows with the members, so that no line is out of sight.
+    const least = (top + bottom) / em + LEAST_PITCH * (members.length - 1) + 1;
+    this.#host.style.setProperty('--least', `${least}rem`);
+    const room = this.#host.offsetHeight - top - bottom - em;
+    const pitch = Math.max(LEAST_PITCH * em, room / Math.max(1, members.length - 1));
     const height = top + pitch * Math.max(1, members.length - 1) + bottom;
     const lanes = new Map(members.map(({ id }, index) => [id, top + index * pitch]));
     const y = (/** @type {number|null} */ id) => lanes.get(id ?? -1) ?? top;
-    const times = steps.flatMap(({ at, flights }) => [
-      at,
-      ...flights.flatMap((f) => [f.at, f.arrived ?? f.at]),
-    ]);
+    const notes = steps.flatMap(({ changes }) => changes.filter((note) => note.becomes));
+    // In lockstep, a lost message is drawn to when it would have arrived.
+    const due = (/** @type {Flight} */ it) => it.arrived ?? it.at + (recording.lockstep ? 1 : 0);
+    const times = [
+      ...[...steps, ...notes, ...steps.flatMap((step) => step.notes)].map(({ at }) => at),
+      ...steps.flatMap(({ flights }) => flights.flatMap((it) => [it.at, due(it)])),
+    ];
     const axis = scale(times, left, this.#host.clientWidth - left - 3 * em, 0.22 * em);
     const width = axis.right + 3 * em - 1;
-    const root = svg('svg', { width, height, viewBox: `0 0 ${width} ${height}`, role: 'img' });
+    const root = svg('svg', {
+      width,
+      height,
+      viewBox: `0 0 ${width} ${height}`,
+      role: 'img',
+      'aria-label': recording.title,
+    });
     root.classList.toggle('tight', pitch < 1.4 * em);
-    root.append(svg('title', {}, recording.title), ...ruler(axis, height, em));
+    root.append(...(recording.lockstep ? delays : ruler)(axis, height, em));
     for (const { id, look } of members) {
-      const changes = steps.flatMap(({ note }) =>
-        note?.member === id && note.becomes ? [{ x: axis.of(note.at), look: note.becomes }] : [],
+      const changes = notes.flatMap((note) =>
+        note.member === id && note.becomes ? [{ x: axis.of(note.at), look: note.becomes }] : [],
       );
       [{ x: left - em, look }, ...changes].forEach((change, index) => {
         const ends = {
@@ -110,16 +127,15 @@ export class Diagram {
         );
       });
     }
-    /** @type {Map<number|null, number>} Where the last tag on each line ends. */
-    const taken = new Map();
+    const space = new Space();
     this.#places = steps.map((step) => axis.of(step.at));
     this.#steps = steps.map((step, index) => {
-      const element = svg('g', { class: 'step' }, svg('title', {}, step.text));
-      if (step.flights.length > 0) element.append(arrows(step.flights, axis.of, y, em));
-      if (step.note)
-        element.append(
-          moment(step.note, this.#places[index], y(step.note.member), height - bottom, taken, em),
-        );
+      const element = svg('g', { class: 'step' });
+      if (step.flights.length > 0) element.append(arrows(step, due, axis.of, y, space, em));
+      else element.append(svg('title', {}, step.text));
+      for (const note of step.notes.filter(({ kind }) => kind !== 'remark')) {
+        element.append(moment(note, axis.of(note.at), y(note.member), height - bottom, space, em));
+      }
       element.addEventListener('click', () => this.#seek?.(index + 1));
       return element;
     });
@@ -131,8 +147,8 @@ export class Diagram {
     }
     set(this.#cursor, { y1: 0, y2: height - 1.5 * em });
     // Tags go over the arrows.
-    const layer = (/** @type {boolean} */ notes) =>
-      this.#steps.filter((_, index) => Boolean(steps[index].note) === notes);
+    const layer = (/** @type {boolean} */ told) =>
+      this.#steps.filter((_, index) => steps[index].notes.length > 0 === told);
     root.append(
       set(this.#veil, { y: 1.2 * em, height: height - 2.7 * em }),
       ...layer(false),
@@ -156,7 +172,7 @@ export class Diagram {
     });
     const x = done ? this.#places[done - 1] : -9;
     set(this.#cursor, { x1: x, x2: x });
-    set(this.#veil, { x: done === null ? '100%' : x });
+    set(this.#veil, { x: done === null || done === this.#steps.length ? '100%' : x });
     const { scrollLeft, clientWidth } = this.#host;
     if (done !== null && (x < scrollLeft + 60 || x > scrollLeft + clientWidth - 90)) {
       this.#host.scrollLeft = x - clientWidth / 3;
@@ -208,33 +224,67 @@ function ruler({ sorted, of }, height, em) {
 }
 
 /**
- * The arrows of one step, as three paths however many there are: a large election has thousands.
- * @param {Flight[]} flights
- * @param {(time: number) => number} x
- * @param {(id: number) => number} y
+ * The axis of a run in which each message takes one delay.
+ * @param {ReturnType<typeof scale>} axis
+ * @param {number} height
  * @param {number} em
  */
-function arrows(flights, x, y, em) {
-  const paths = { arrow: '', 'arrow lost': '', tip: '' };
-  for (const { at, arrived, from, to } of flights) {
-    const [x1, y1] = [x(at), y(from)];
-    const x2 = arrived === null ? x1 + 1.6 * em : x(arrived);
-    const y2 = y(to) - Math.sign(y(to) - y1) * (arrived === null ? 7 : 2);
-    paths[arrived === null ? 'arrow lost' : 'arrow'] += `M${x1} ${y1}L${x2} ${y2}`;
-    if (arrived === null) {
-      paths.arrow += `M${x2 - 4} ${y2 - 4}l8 8m0-8l-8 8`;
-    } else {
-      const turn = Math.atan2(y2 - y1, x2 - x1);
-      const barb = (/** @type {number} */ side) =>
-        `L${x2 - 9 * Math.cos(turn + side)} ${y2 - 9 * Math.sin(turn + side)}`;
-      paths.tip += `M${x2} ${y2}${barb(0.4)}${barb(-0.4)}z`;
-    }
+function delays({ sorted, of }, height, em) {
+  const space = new Space();
+  const y = height - 0.7 * em;
+  return sorted.flatMap((time) => {
+    const [x, text] = [of(time), time === 0 ? 't = 0' : String(time)];
+    if (!Number.isInteger(time) || !space.take({ x, y }, (0.6 * text.length + 0.8) * em, em))
+      return [];
+    return [
+      svg('line', { class: 'rule', x1: x, x2: x, y1: em, y2: height - 1.4 * em }),
+      svg('text', { class: 'axis middle', x, y }, text),
+    ];
+  });
+}
+
+/**
+ * The arrows of one step, as a few paths however many there are: a large election has thousands.
+ * @param {Step} step
+ * @param {(flight: Flight) => number} due
+ * @param {(time: number) => number} x
+ * @param {(id: number) => number} y
+ * @param {Space} space
+ * @param {number} em
+ */
+function arrows({ flights, text }, due, x, y, space, em) {
+  const paths = { arrow: '', 'arrow lost': '', tip: '', failure: '', grip: '' };
+  const labels = [];
+  for (const flight of flights) {
+    const { at, arrived, from, to, detail } = flight;
+    const start = { x: x(at), y: y(from) };
+    const end = {
+      x: arrived === null && due(flight) === at ? start.x + 1.6 * em : x(due(flight)),
+      y: y(to) - Math.sign(y(to) - start.y) * (arrived === null ? 7 : 2),
+    };
+    const line = `M${start.x} ${start.y}L${end.x} ${end.y}`;
+    paths[arrived === null ? 'arrow lost' : 'arrow'] += line;
+    paths.grip += line;
+    if (arrived === null) paths.failure += cross(end, 0.3 * em);
+    else paths.tip += arrowhead(start, end, 0.6 * em);
+    const carried = detail
+      ?.replace(/^(\d+),.{9,},(\d+)$/, '$1,…,$2')
+      .replace(/^(.{19}).{2,}/, '$1…');
+    const place = [0.5, 0.3, 0.7]
+      .map((part) => ({
+        x: start.x + (end.x - start.x) * part,
+        y: start.y + (end.y - start.y) * part,
+      }))
+      .find((point) => carried && space.take(point, (0.6 * carried.length + 0.3) * em, em));
+    if (carried && place)
+      labels.push(svg('text', { class: 'carried middle halo', ...place }, carried));
   }
   const drawn = Object.entries(paths).filter(([, d]) => d);
   return svg(
     'g',
-    { 'data-kind': flights[0].kind },
+    { 'data-kind': flights[0].kind, 'data-about': text },
     ...drawn.map(([name, d]) => svg('path', { class: name, d })),
+    ...labels,
   );
 }
 
@@ -243,10 +293,10 @@ function arrows(flights, x, y, em) {
  * @param {number} x
  * @param {number} y
  * @param {number} floor
- * @param {Map<number|null, number>} taken
+ * @param {Space} space
  * @param {number} em
  */
-function moment(note, x, y, floor, taken, em) {
+function moment(note, x, y, floor, space, em) {
   const fault =
     note.becomes && isDown(note.becomes) ? [LOOKS[note.becomes], note.becomes] : undefined;
   const network = note.cuts && [note.cuts.length > 0 ? 'links cut' : 'healed', 'fenced'];
@@ -255,29 +305,15 @@ function moment(note, x, y, floor, taken, em) {
   const whole = note.member === null;
   if (whole) element.append(svg('line', { class: 'network', x1: x, x2: x, y1: y, y2: floor }));
   else element.append(svg('circle', { class: 'moment', cx: x, cy: y, r: tag ? 4.5 : 2.5 }));
-  const half = tag.length * 0.28 * em;
+  const half = tag.length * 0.3 * em;
   // A win is named below its line, where it meets no other name.
   const below = whole || note.kind === 'leading';
-  if (tag && (below || x - half > (taken.get(note.member) ?? -Infinity))) {
-    if (!below) taken.set(note.member, x + half);
-    const place = {
-      x: Math.max(x, 2.5 * em + half),
-      y: (whole ? floor : y) + (below ? 0.85 : -0.9) * em,
-    };
+  const place = {
+    x: Math.max(x, 2.5 * em + half),
+    y: (whole ? floor : y) + (below ? 0.85 : -0.9) * em,
+  };
+  if (tag && (space.take(place, 2 * half, 0.9 * em) || note.kind === 'leading')) {
     element.append(svg('text', { class: 'tag middle halo', ...place }, tag));
   }
   return element;
-}
-
-/**
- * The legend, which is also the count of each kind.
- * @param {Element} host
- * @param {Flight[]} flights
- */
-export function showCounts(host, flights) {
-  const counts = countsOf(flights);
-  if (counts.length > 1) counts.push(['total', flights.length]);
-  fill(host, counts, ([kind, count]) =>
-    html('li', { class: 'pill', 'data-kind': kind }, `${kind.toUpperCase()} ${count}`),
-  );
 }

@@ -1,4 +1,4 @@
-// The five figures at the top, and the table of members.
+// The figures at the top, the table of members, and the students' nodes.
 
 import { byId, fill, find, html, say, set } from './dom.js';
 import { took } from './timeline.js';
@@ -12,7 +12,7 @@ import { duration, isDown, LOOKS, leadersOf, listed } from './words.js';
  * @param {string} detail
  * @param {''|'good'|'doubt'|'bad'} tone
  */
-function stat(name, figure, detail, tone = '') {
+export function stat(name, figure, detail, tone = '') {
   set(byId(`stat-${name}`), { 'data-tone': tone, title: detail });
   say(find(`#stat-${name} b`, HTMLElement), figure);
   say(find(`#stat-${name} small`, HTMLElement), detail);
@@ -34,12 +34,7 @@ export function showHeadline(scene, failover) {
   const unseen = members.filter(({ look }) => look === 'lost');
   const hearsay = unseen.find(({ id }) => members.some((member) => member.follows === id));
   if (leaders.length > 1) {
-    stat(
-      'leader',
-      listed(leaders.map(({ id }) => id)),
-      'split brain: each believes that it leads',
-      'bad',
-    );
+    stat('leader', listed(leaders.map(({ id }) => id)), 'split brain', 'bad');
   } else if (leaders.length === 1) {
     const followers = members.filter(
       ({ id, follows }) => follows === leaders[0].id && id !== follows,
@@ -57,13 +52,20 @@ export function showHeadline(scene, failover) {
   } else if (members.some(({ look }) => look === 'candidate')) {
     stat('leader', 'Electing…', 'an election is under way', 'doubt');
   } else if (members.every(({ look }) => look === 'starting' || look === 'lost')) {
-    stat('leader', 'Starting…', 'new members wait one lease before they vote', 'doubt');
+    stat(
+      'leader',
+      'Starting…',
+      scene.quorum ? 'a new member waits one lease' : 'each waits by its id',
+      'doubt',
+    );
   } else {
     const stuck = scene.quorum && reached < needed;
     stat(
       'leader',
       'Nobody',
-      stuck ? 'no member reaches a majority' : 'waiting for a lease to run out',
+      stuck
+        ? 'no member reaches a majority'
+        : `waiting for ${scene.quorum ? 'the lease to end' : 'a timeout'}`,
       stuck ? 'bad' : 'doubt',
     );
   }
@@ -71,16 +73,20 @@ export function showHeadline(scene, failover) {
     leaders.length > 0
       ? leaders.map(({ term }) => term)
       : [Math.max(0, ...members.map(({ term }) => term))];
-  stat('term', [...new Set(terms)].join(', '), 'the fencing token');
+  stat(
+    'term',
+    [...new Set(terms)].join(', '),
+    scene.quorum ? 'the fencing token' : 'counts elections',
+  );
   if (unseen.length === members.length) stat('quorum', '–', 'unknown');
   else if (scene.quorum)
     stat(
       'quorum',
       `${reached} of ${voters}`,
-      `voters in reach; ${needed} needed`,
+      `in reach; ${needed} needed`,
       reached < needed ? 'bad' : '',
     );
-  else stat('quorum', 'Off', 'any member may elect itself', 'bad');
+  else stat('quorum', 'None', 'any member may win alone');
   if (failover)
     stat('failover', took(failover), `${failover.from} → ${failover.to}, from ${failover.basis}`);
   else stat('failover', '–', 'none yet');
@@ -102,7 +108,8 @@ export function showLease(left, lease) {
 
 /** @param {Scene} scene */
 export function showMembers(scene) {
-  const rows = scene.members.map(({ id, look, follows, term, votes, why, remedy }) => ({
+  const rows = scene.members.map(({ id, look, follows, term, votes, why, remedy, program }) => ({
+    isStudents: Boolean(program),
     id,
     look,
     follows,
@@ -114,17 +121,41 @@ export function showMembers(scene) {
   fill(
     byId('members'),
     rows.sort((a, b) => b.id - a.id),
-    ({ id, look, follows, term, votes, why, remedy }) => {
+    ({ id, look, follows, term, votes, why, remedy, isStudents }) => {
       const verdict = why ?? (isDown(look) ? 'no' : votes ? 'yes' : 'yes, but it does not vote');
       return html(
         'tr',
         {},
-        html('td', {}, html('b', {}, String(id))),
+        html(
+          'td',
+          {},
+          html('b', {}, String(id)),
+          isStudents ? html('small', { class: 'student' }, ' student') : '',
+        ),
         html('td', {}, html('span', { class: 'pill', 'data-look': look }, LOOKS[look])),
         html('td', {}, follows === null || follows === id ? '–' : String(follows)),
         html('td', {}, String(term || '–')),
         html('td', {}, verdict, html('small', { class: 'remedy' }, remedy ?? '')),
       );
     },
+  );
+}
+
+/**
+ * Each member that is a student's program, with what it has done wrong.
+ * @param {Scene} scene
+ */
+export function showStudents(scene) {
+  const rows = scene.members.flatMap(({ id, program, mistakes = [] }) =>
+    program ? [{ id, program, mistakes: mistakes.slice(-3), count: mistakes.length }] : [],
+  );
+  fill(byId('students'), rows, ({ id, program, mistakes, count }) =>
+    html(
+      'li',
+      { class: 'card', 'data-wrong': count > 0 },
+      html('b', { class: 'student' }, `Member ${id} is a student's node: `),
+      html('code', {}, program),
+      ...(count > 0 ? mistakes : ['No mistake seen so far.']).map((text) => html('p', {}, text)),
+    ),
   );
 }

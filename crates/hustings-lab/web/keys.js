@@ -13,6 +13,8 @@ const BUTTONS = [
   ['e', 'elect', 'Start an election'],
   ['p', 'partition-open', 'Partition'],
   ['h', 'heal', 'Heal every link'],
+  ['m', 'safe', 'Switch between the textbook and the safe protocol'],
+  ['l', 'share', 'Copy the link to this step'],
   ['s', 'save', 'Save the diagram'],
   ['t', 'theme', 'Light or dark'],
   ['b', 'projector', 'Large type for a projector'],
@@ -40,13 +42,14 @@ export function bindKeys(page) {
       event.target instanceof Element && event.target.matches(selector);
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector(':popover-open'))
       return;
-    if (within('select, input[type=search], input[type=number]')) return;
+    if (within('select, textarea, input:not([type=range], [type=checkbox])')) return;
     const { key } = event;
     const button = BUTTONS.find(([name]) => name === key.toLowerCase());
     if (button) {
       if (!event.repeat && byId(button[1]).checkVisibility()) byId(button[1]).click();
     } else if (/^\d$/.test(key)) page.pick(Number(key));
-    else if (key === ' ' && !within('button, input[type=checkbox]')) page.transport().toggle();
+    else if (key === ' ' && !within('button, summary, input[type=checkbox]'))
+      page.transport().toggle();
     else if (key === 'ArrowRight' || key === 'ArrowLeft')
       page.transport().step(key === 'ArrowRight' ? 1 : -1);
     else if (key === 'Escape') page.escape();
@@ -58,21 +61,27 @@ export function bindKeys(page) {
 
 export function bindPreferences() {
   const root = document.documentElement;
-  const apply = () => {
-    const projector = localStorage.getItem('projector') === 'true';
-    set(root, { 'data-theme': localStorage.getItem('theme') ?? '', 'data-projector': projector });
-    set(byId('projector'), { 'aria-pressed': projector });
+  /**
+   * @param {string} name
+   * @param {string} [value] Without it, the remembered one.
+   */
+  const prefer = (name, value) => {
+    root.dataset[name] = value ?? '';
+    try {
+      if (value === undefined) root.dataset[name] = localStorage.getItem(name) ?? '';
+      else localStorage.setItem(name, value);
+    } catch {
+      // Some browsers give a page on disk no storage, and then the choice lasts until it is closed.
+    }
+    set(byId('projector'), { 'aria-pressed': root.dataset.projector === 'true' });
   };
   byId('theme').onclick = () => {
     const dark = root.dataset.theme
       ? root.dataset.theme === 'dark'
       : matchMedia('(prefers-color-scheme: dark)').matches;
-    localStorage.setItem('theme', dark ? 'light' : 'dark');
-    apply();
+    prefer('theme', dark ? 'light' : 'dark');
   };
-  byId('projector').onclick = () => {
-    localStorage.setItem('projector', String(root.dataset.projector !== 'true'));
-    apply();
-  };
-  apply();
+  byId('projector').onclick = () => prefer('projector', String(root.dataset.projector !== 'true'));
+  prefer('theme');
+  prefer('projector');
 }

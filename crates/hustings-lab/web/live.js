@@ -1,6 +1,6 @@
 // The page's copy of the cluster, kept up by the server's stream. Everything in it is bounded.
 
-/** @import {Election, Flight, Note, Scene, Timeline, Update} from './types.js' */
+/** @import {Election, Flight, Note, Scene, Store, Timeline, Update} from './types.js' */
 
 const MAX_NOTES = 2000;
 /** The server sends four updates a second, so this much silence means that the stream is lost. */
@@ -14,6 +14,8 @@ export class Live {
   timeline = { reigns: [], failovers: [], marks: [], overlaps: [] };
   /** @type {Election[]} */
   elections = [];
+  /** @type {Store|undefined} */
+  store;
   /** @type {Note[]} */
   notes = [];
   /** @type {Update['mode']} */
@@ -73,6 +75,7 @@ export class Live {
     this.scene = update.scene;
     this.timeline = update.timeline ?? this.timeline;
     this.elections = update.elections ?? this.elections;
+    this.store = update.store ?? (update.fresh ? undefined : this.store);
     if (update.fresh || update.notes.length > 0) {
       // Members' streams arrive in any order.
       const notes = [...(update.fresh ? [] : this.notes), ...update.notes];
@@ -80,16 +83,4 @@ export class Live {
     }
     this.#changed(update.flights, update.fresh);
   }
-}
-
-/**
- * Asks the server for JSON.
- * @template T
- * @param {string} path
- * @returns {Promise<T>}
- */
-export async function load(path) {
-  const response = await fetch(`api/${path}`);
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
 }

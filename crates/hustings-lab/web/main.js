@@ -1,144 +1,135 @@
-// Joins the parts, and draws the page whenever something has changed.
+// Opens the view that the link names, and draws the page whenever something has changed.
 
-import { showBanners } from './banners.js';
+import { CROWD } from './circle.js';
 import { Compare } from './compare.js';
-import { Controls, command } from './controls.js';
-import { byId, find, say, set } from './dom.js';
-import { showHeadline, showLease, showMembers } from './headline.js';
+import { command } from './controls.js';
+import { byId, say, set, toast } from './dom.js';
+import { showDrops } from './drops.js';
+import { Exercises } from './exercises.js';
 import { bindKeys, bindPreferences } from './keys.js';
-import { Live } from './live.js';
+import { bindTips } from './legend.js';
+import { Lessons } from './lessons.js';
+import { given, items, quote, readLink, wholeNumber, writeLink } from './link.js';
+import { LiveView } from './live-view.js';
 import { Log } from './log.js';
-import { CROWD, Picture } from './picture.js';
+import { OwnRun } from './own-run.js';
+import { Picture } from './picture.js';
 import { Replay } from './replay.js';
-import { Shelf } from './shelf.js';
+import { ScriptEditor } from './script.js';
+import { isStatic } from './source.js';
 import { drawTimeline } from './timeline.js';
-import { ALGORITHMS, clock, duration, leadersOf } from './words.js';
+import { ALGORITHMS, duration } from './words.js';
 
-/** @import {Recording, Scene} from './types.js' */
+/** @import {Link} from './link.js' */
+/** @import {View} from './types.js' */
 
-/** A member reports at least this often, with a little to spare. */
-const REPORT_MS = 750;
-/** "Fit" shows no less than the first, and no more than the second. */
-const FIT_MS = [15_000, 180_000];
+/** Browsers limit how often the address may be rewritten. */
+const ADDRESS_MS = 350;
+const HOME = isStatic ? 'lessons' : 'live';
 
-let view = 'live';
+/** @type {Link} */
+let link = { view: HOME, values: {} };
+/** Whether the link has been opened without fault, so that the address may follow the step. */
+let opened = false;
+let opening = new AbortController();
 let frame = 0;
+let addressTimer = 0;
+
+const log = new Log();
+const picture = new Picture(byId('picture'), {
+  pick: (id) => views[link.view].pick?.(id),
+  link: (a, b, cut) => command(`${cut ? 'cut' : 'mend'}/${a}/${b}`),
+});
+const replay = new Replay(() => {
+  const { scene, step, steps, recording, transport } = replay;
+  if (scene) picture.show(scene, { pick: link.view === 'run' });
+  if (scene || document.body.dataset.replay === 'true') {
+    // Where an exercise stops, all that is on its way stays in the picture.
+    const waits = recording?.pause !== undefined && transport.done === steps.length;
+    const last = steps.findLast(({ flights }) => flights.length > 0)?.at;
+    const sent = waits ? steps.filter(({ at }) => at === last) : step ? [step] : [];
+    picture.packets.step(
+      sent.flatMap(({ flights }) => flights),
+      transport.stepMs * 0.7,
+    );
+  }
+  moved();
+});
+const compare = new Compare(moved);
+const live = isStatic ? undefined : new LiveView({ picture, replay, log, redraw });
+/** @type {Record<string, View>} */
+const views = {
+  ...(live && { live }),
+  lessons: new Lessons(),
+  exercises: new Exercises(replay),
+  compare,
+  ...(live && { run: new OwnRun(replay), script: new ScriptEditor() }),
+};
+
+const transport = () => (link.view === 'compare' ? compare : replay).transport;
+
+/** The link to what is on show now. */
+function here() {
+  const step = link.view === 'live' ? undefined : transport().done?.toString();
+  const show = link.view === 'compare' ? '' : replay.layers.on.join();
+  const { step: _step, show: _show, ...values } = link.values;
+  return { ...link, values: { ...values, ...given({ show, step }) } };
+}
+
+function moved() {
+  redraw();
+  clearTimeout(addressTimer);
+  const { hash } = location;
+  const follow = () =>
+    opened && location.hash === hash && history.replaceState(null, '', writeLink(here()));
+  addressTimer = setTimeout(follow, ADDRESS_MS);
+}
 
 function redraw() {
   cancelAnimationFrame(frame);
   frame = requestAnimationFrame(draw);
 }
 
-const log = new Log();
-const compare = new Compare();
-const controls = new Controls(redraw);
-const span = find('#span', HTMLSelectElement);
-const picture = new Picture(byId('picture'), {
-  pick: (id) => controls.pick(id),
-  link: (a, b, cut) => command(`${cut ? 'cut' : 'mend'}/${a}/${b}`),
-});
-const replay = new Replay(() => {
-  if (replay.scene) picture.show(replay.scene);
-  if (replay.scene || document.body.dataset.replay === 'true') {
-    picture.packets.step(replay.step?.flights ?? [], replay.transport.stepMs * 0.7);
-  }
-  redraw();
-});
-const shelf = new Shelf(replay);
-let epoch = 0;
-const live = new Live((flights) => {
-  // A dashboard that was restarted numbers its elections afresh.
-  if (view === 'live' && epoch !== live.epoch) shelf.clear();
-  epoch = live.epoch;
-  if (view === 'live' && !replay.scene) picture.packets.stream(flights);
-  // A tab in the background draws no frames, and its title must still raise the alarm.
-  showBanners(live, redraw);
-  redraw();
-});
-
 function draw() {
-  const scene = replay.scene ?? live.scene;
-  const replaying = replay.scene !== undefined;
-  set(document.body, {
-    'data-mode': live.mode,
-    'data-lost': live.lost,
-    'data-replay': replaying,
-    'data-crowd': scene.members.length > CROWD,
-  });
-  showBanners(live, redraw);
-  if (view === 'compare' || (view === 'lessons' && !replaying)) return;
-  picture.show(scene, !replaying && !live.lost && live.mode !== 'monitor', controls.chosen);
-  const timing = scene.classroom ? ' · classroom timing' : '';
-  const source = view === 'lessons' ? 'simulated · ' : replaying ? 'replay · ' : '';
-  say(byId('cluster-note'), `${source}${ALGORITHMS[scene.algorithm] ?? ''}${timing}`);
-  say(byId('election-title'), view === 'lessons' ? (replay.recording?.title ?? '') : 'Election');
-  byId('to-live').hidden = !replaying || view !== 'live';
-  if (view === 'live') drawLive();
-  else if (replay.recording) drawLesson(replay.recording, scene);
-}
-
-function drawLive() {
-  const { scene, timeline, now } = live;
-  const ids = scene.members.map(({ id }) => id);
-  showHeadline(scene, timeline.failovers.at(-1));
-  showMembers(scene);
-  drawLease();
-  controls.show(scene, live.lost);
-  shelf.showElections(live);
-  log.show(live.notes, ids, (at) => clock(live.epoch + at));
-  const first = Math.min(0, timeline.reigns[0]?.start ?? 0);
-  const length = Number(span.value) || Math.min(FIT_MS[1], Math.max(FIT_MS[0], now - first));
-  const from = Math.max(now - length, first);
-  const name = (/** @type {number} */ at) => clock(Math.round(live.epoch + at)).slice(0, 8);
-  drawTimeline(byId('timeline'), timeline, ids, {
-    from,
-    to: from + length,
-    now,
-    name,
-    zero: -live.epoch,
-  });
-  const skews = scene.members.flatMap(({ skew_ms }) => skew_ms ?? []);
-  const clocks =
-    skews.length > 0
-      ? `members' clocks are matched to within ${duration(Math.max(...skews))}`
-      : "all times are from one host's clock";
-  say(byId('history-note'), clocks);
-}
-
-/** A short lease is renewed several times between reports, so it counts down only when they stop. */
-function drawLease() {
-  const { scene, now } = live;
-  let shown;
-  for (const { id, lease_until, heard } of leadersOf(scene)) {
-    if (lease_until === null || heard === null) continue;
-    const held = scene.lease_ms < 4 * REPORT_MS && now - heard < REPORT_MS;
-    shown = Math.max(0, lease_until - (held ? heard : now));
-    picture.showLease(id, replay.scene ? 1 : Math.min(1, shown / scene.lease_ms));
-  }
-  showLease(shown, scene.lease_ms);
-}
-
-/**
- * @param {Recording} recording
- * @param {Scene} scene
- */
-function drawLesson({ notes, timeline }, scene) {
-  const ids = scene.members.map(({ id }) => id);
-  const cursor = replay.step?.at ?? 0;
-  showHeadline(
-    scene,
-    timeline?.failovers.findLast(({ end }) => end <= cursor),
+  const isLive = link.view === 'live';
+  set(document.body, { 'data-replay': replay.scene !== undefined });
+  const scene = isLive ? live?.draw() : drawRecording();
+  if (!scene) return;
+  const { algorithm, members, quorum, classroom } = scene;
+  set(byId('stage'), { 'data-algorithm': algorithm, 'data-crowd': members.length > CROWD });
+  const engine = replay.recording?.lockstep ? '' : quorum ? 'safe protocol' : 'textbook';
+  const facts = [
+    isLive && replay.scene && 'replay',
+    engine,
+    isLive && quorum && classroom && 'slow',
+  ];
+  say(byId('cluster-title'), ALGORITHMS[algorithm] ?? 'Cluster');
+  say(byId('cluster-note'), facts.filter(Boolean).join(' · '));
+  say(
+    byId('election-title'),
+    isLive
+      ? 'Election'
+      : link.view === 'script'
+        ? replay.recording?.title || 'Messages'
+        : 'Messages',
   );
-  showMembers(scene);
-  showLease(undefined, scene.lease_ms);
+  byId('to-live').hidden = !isLive || !replay.scene;
+}
+
+function drawRecording() {
+  const { recording, scene, step } = replay;
+  set(document.body, { 'data-history': Boolean(recording?.timeline) });
+  if (!recording || !scene) return undefined;
+  const { notes, timeline, flights } = recording;
+  const ids = scene.members.map(({ id }) => id);
+  const cursor = step?.at ?? 0;
+  replay.layers.offer(flights.map(({ kind }) => kind));
+  showDrops(here(), step);
   for (const id of ids) picture.showLease(id, 1);
-  log.show(
-    notes.filter(({ at }) => replay.step && at <= cursor),
-    ids,
-    (at) => `${(at / 1000).toFixed(3)} s`,
-  );
-  const to = (notes.at(-1)?.at ?? 1) * 1.08;
-  if (timeline)
+  if (timeline) {
+    const told = notes.filter(({ at, kind }) => step && at <= cursor && kind !== 'remark');
+    log.show(told, ids, (at) => `${(at / 1000).toFixed(3)} s`);
+    const to = (notes.at(-1)?.at || 1) * 1.08;
     drawTimeline(byId('timeline'), timeline, ids, {
       from: 0,
       to,
@@ -147,40 +138,105 @@ function drawLesson({ notes, timeline }, scene) {
       name: duration,
       zero: 0,
     });
-  say(byId('history-note'), 'simulated time');
-}
-
-function route() {
-  const [name, lesson] = location.hash.slice(1).split('/');
-  view = ['lessons', 'compare'].includes(name) ? name : 'live';
-  set(document.body, { 'data-view': view });
-  for (const link of document.querySelectorAll('nav a')) {
-    set(link, { 'aria-current': link.getAttribute('data-view') === view && 'page' });
+    say(byId('history-note'), 'simulated time');
   }
-  shelf.clear();
-  picture.packets.clear();
-  compare.transport.seek(null);
-  if (view === 'lessons') shelf.showLesson(lesson);
-  if (view === 'compare') compare.open();
+  return scene;
 }
 
-function backToLive() {
-  if (view !== 'live') return;
-  if (replay.scene) replay.transport.seek(null);
-  else controls.pick(undefined);
+/** @param {string} view */
+function enter(view) {
+  if (view !== document.body.dataset.view) {
+    replay.load(undefined, null);
+    picture.packets.clear();
+    compare.transport.seek(null);
+  }
+  set(document.body, { 'data-view': view });
+  for (const tab of document.querySelectorAll('nav a')) {
+    const isOpen = tab.getAttribute('data-view') === view;
+    set(tab, { 'aria-current': isOpen && 'page' });
+    if (isOpen && view !== 'live') document.title = `${tab.textContent} · hustings`;
+  }
 }
 
+/** @param {AbortSignal} signal */
+async function open(signal) {
+  const asked = readLink(location.hash);
+  asked.view ||= HOME;
+  if (!Object.hasOwn(views, asked.view)) {
+    const needsServer = document.querySelector(`nav [data-view="${CSS.escape(asked.view)}"]`);
+    throw new Error(
+      needsServer
+        ? 'This link needs the simulator or a cluster. Open it on the page of `hustings demo`.'
+        : `The link names the view ${quote(asked.view)}; the views are ${Object.keys(views).join(', ')}.`,
+    );
+  }
+  link = asked;
+  enter(link.view);
+  const view = views[link.view];
+  const unknown = Object.keys(link.values).find((key) => !view.keys.includes(key));
+  if (unknown !== undefined) {
+    throw new Error(
+      `The link has ${quote(unknown)}, but this view takes only ${view.keys.join(', ')}.`,
+    );
+  }
+  const step =
+    link.values.step === undefined ? undefined : wholeNumber(link.values.step, 'the step');
+  replay.layers.on = items(link.values.show);
+  const shown = await view.open(link, signal);
+  signal.throwIfAborted();
+  if (shown) replay.load(shown.recording, shown.done);
+  if (step !== undefined) transport().seek(step);
+  const last = transport().done ?? 0;
+  // An exercise hides its later steps until it is answered.
+  if (step !== undefined && step > last && link.view !== 'exercises') {
+    complain(`The link names step ${step}, but this run has ${last}. This is its end.`);
+  }
+}
+
+/** @param {string} text */
+function complain(text) {
+  say(byId('problem'), text);
+  byId('problem').hidden = !text;
+}
+
+async function route() {
+  opening.abort();
+  opening = new AbortController();
+  const { signal } = opening;
+  opened = false;
+  complain('');
+  try {
+    await open(signal);
+    opened = true;
+  } catch (error) {
+    if (signal.aborted) return;
+    enter(link.view);
+    if (link.view !== 'live') replay.load(undefined, null);
+    compare.clear();
+    complain(error instanceof Error ? error.message : String(error));
+  }
+  moved();
+}
+
+async function share() {
+  if (opened) history.replaceState(null, '', writeLink(here()));
+  try {
+    await navigator.clipboard.writeText(location.href);
+    toast('The link to this step is copied.');
+  } catch {
+    toast("The link to this step is in the browser's address bar; copy it from there.");
+  }
+}
+
+set(document.body, { 'data-static': isStatic });
 bindPreferences();
+bindTips();
 bindKeys({
-  transport: () => (view === 'compare' ? compare : replay).transport,
-  pick: (id) => controls.pick(id),
-  escape: backToLive,
+  transport,
+  pick: (id) => link.view === 'live' && live?.pick(id),
+  escape: () => link.view === 'live' && live?.escape(),
 });
-byId('to-live').onclick = backToLive;
-// A fault must be seen in the picture, so using a control ends a replay.
-byId('controls').addEventListener('click', () => replay.scene && backToLive());
-span.onchange = redraw;
+byId('share').onclick = share;
 addEventListener('hashchange', route);
 addEventListener('resize', redraw);
-setInterval(() => view === 'live' && !document.hidden && drawLease(), 50);
 route();

@@ -1,39 +1,60 @@
 // Messages in flight across the picture.
 
+import { arrowhead, cross, Space, trace } from './circle.js';
 import { set, svg } from './dom.js';
-import { label } from './words.js';
+import { isHeartbeat, label, nameOf } from './kinds.js';
 
+/** @import {Circle, Point, Way} from './circle.js' */
 /** @import {Flight} from './types.js' */
-/** @typedef {{x: number, y: number}} Point */
-/** @typedef {{element: SVGElement, from: Point, to: Point, start: number, ms: number, lost: boolean, rest: number}} Packet */
+
+/**
+ * @typedef {object} Packet
+ * @property {SVGElement} element All that is drawn for it.
+ * @property {SVGElement} body The part that moves.
+ * @property {Way} way
+ * @property {number} start
+ * @property {number} ms
+ * @property {number} fade How long it takes to vanish after that; Infinity if it stays.
+ */
 
 const MAX_PACKETS = 120;
-/** With more than this many in the air, packets are dots with no name. */
-const MAX_NAMED = 24;
-const LIVE_MS = 520;
+/** With more than this many in the air, live packets are dots with no name. */
+const MAX_NAMED = 14;
+const LIVE_MS = 700;
 /** A chain of answers is drawn out over at most this long. */
-const MAX_DELAY_MS = 2100;
+const MAX_DELAY_MS = 4200;
+/** The longest line of ids on a packet, and the most lines. */
+const [LINE, LINES] = [17, 5];
 const calm = matchMedia('(prefers-reduced-motion: reduce)');
 
 export class Packets {
   element = svg('g', { 'aria-hidden': true });
   /** @type {Packet[]} */
   #flying = [];
-  /**
-   * When the last message to each member lands on screen.
-   * @type {Map<number, number>}
-   */
+  /** @type {Map<number, number>} When the last message to each member lands on screen. */
   #landing = new Map();
-  #place;
+  /** @type {Map<number, number>} When each leader's heartbeat was last named. */
+  #named = new Map();
+  /** @type {Flight[]} The messages of the step on show. */
+  #resting = [];
+  /** @type {Circle|undefined} */
+  #circle;
+  #ring = false;
   #frame = 0;
 
-  /** @param {(id: number) => Point|undefined} place */
-  constructor(place) {
-    this.#place = place;
+  /**
+   * @param {Circle} circle
+   * @param {boolean} ring
+   */
+  layOut(circle, ring) {
+    this.#circle = circle;
+    this.#ring = ring;
+    this.step(this.#resting, 1);
   }
 
   clear() {
     this.#flying = [];
+    this.#resting = [];
     this.#landing.clear();
     this.element.replaceChildren();
   }
@@ -43,20 +64,28 @@ export class Packets {
    * @param {Flight[]} flights
    */
   stream(flights) {
-    if (document.hidden || calm.matches) return;
+    const circle = this.#circle;
+    if (document.hidden || calm.matches || !circle) return;
     const now = performance.now();
-    const named = flights.length + this.#flying.length <= MAX_NAMED;
-    for (const flight of flights) {
-      if (flight.kind === 'renew') {
-        this.#launch(flight, now, LIVE_MS * 1.4, false, 1);
-        continue;
+    const few = this.#ring || flights.length + this.#flying.length <= MAX_NAMED;
+    for (const flight of this.#drawable(flights, circle)) {
+      let [start, ms, named] = [now, LIVE_MS * 1.3, few];
+      if (isHeartbeat(flight.kind)) {
+        // One heartbeat of each round has a name, and the others are dots like it.
+        named = flight.arrived !== null && now - (this.#named.get(flight.from) ?? 0) > LIVE_MS;
+        if (named) this.#named.set(flight.from, now);
+      } else {
+        start = Math.min(Math.max(now, this.#landing.get(flight.from) ?? 0), now + MAX_DELAY_MS);
+        ms = LIVE_MS;
+        this.#landing.set(flight.to, Math.max(start + ms, this.#landing.get(flight.to) ?? 0));
       }
-      const start = Math.min(
-        Math.max(now, this.#landing.get(flight.from) ?? 0),
-        now + MAX_DELAY_MS,
-      );
-      this.#landing.set(flight.to, Math.max(start + LIVE_MS, this.#landing.get(flight.to) ?? 0));
-      this.#launch(flight, start, LIVE_MS, named, 1);
+      const way = this.#way(flight, circle);
+      const body = named ? tag(flight, circle.em).element : dot(flight, circle.em);
+      const lost = flight.arrived === null;
+      const marks = lost ? [failure(way, circle.em * (isHeartbeat(flight.kind) ? 0.7 : 1))] : [];
+      const stop = lost ? 0.7 : 0.95;
+      const fade = lost ? LIVE_MS : 120;
+      this.#launch(flight, marks, { body, way: (part) => way(part * stop), start, ms, fade });
     }
   }
 
@@ -67,52 +96,141 @@ export class Packets {
    */
   step(flights, ms) {
     this.clear();
-    for (const flight of flights) {
-      const lost = flight.arrived === null;
-      const named = flights.length <= MAX_NAMED / 2;
-      this.#launch(flight, performance.now(), calm.matches ? 1 : ms, named, lost ? 0.5 : 0.62);
+    this.#resting = flights;
+    const circle = this.#circle;
+    if (!circle) return;
+    const space = new Space();
+    for (const id of circle.ids) space.take(circle.place(id), 1.8 * circle.disc, 1.8 * circle.disc);
+    const timing = { start: performance.now(), ms: calm.matches ? 1 : ms, fade: Infinity };
+    for (const flight of this.#drawable(flights, circle)) {
+      const way = this.#way(flight, circle);
+      const marks = [
+        svg('path', { class: 'trail', d: trace(way) }),
+        flight.arrived === null
+          ? failure(way, circle.em)
+          : svg('path', { class: 'tip', d: arrowhead(way(0.9), way(1), 0.8 * circle.em) }),
+      ];
+      const { element, width, height } = tag(flight, circle.em);
+      const rest = findRest(
+        way,
+        circle,
+        (point) => space.take(point, width + 2, height + 2),
+        width,
+      );
+      const body = rest ? element : dot(flight, circle.em);
+      this.#launch(flight, marks, { body, way: rest ?? ((part) => way(part * 0.6)), ...timing });
     }
+    // Names go over every trail.
+    for (const { body } of this.#flying) this.element.append(body);
+  }
+
+  /**
+   * @param {Flight[]} flights
+   * @param {Circle} circle
+   */
+  #drawable(flights, { ids }) {
+    const known = flights.filter(({ from, to }) => ids.includes(from) && ids.includes(to));
+    return known.slice(0, Math.max(0, MAX_PACKETS - this.#flying.length));
   }
 
   /**
    * @param {Flight} flight
-   * @param {number} start
-   * @param {number} ms
-   * @param {boolean} named
-   * @param {number} rest How far along its link it comes to rest; at 1 it vanishes.
+   * @param {Circle} circle
    */
-  #launch(flight, start, ms, named, rest) {
-    const [from, to] = [this.#place(flight.from), this.#place(flight.to)];
-    if (!from || !to || this.#flying.length >= MAX_PACKETS) return;
+  #way({ kind, from, to }, circle) {
+    const isLap = this.#ring && (kind === 'election' || kind === 'coordinator');
+    return isLap ? circle.around(from, to) : circle.across(from, to, 0.25 * circle.em);
+  }
+
+  /**
+   * @param {Flight} flight
+   * @param {SVGElement[]} marks
+   * @param {Omit<Packet, 'element'>} packet
+   */
+  #launch(flight, marks, packet) {
     const lost = flight.arrived === null;
-    const element = svg('g', { class: 'packet', 'data-kind': flight.kind, opacity: 0 });
-    if (named) {
-      const text = `${label(flight).replace(/^(.{21}).{2,}/, '$1…')}${lost ? ' ✕' : ''}`;
-      const width = text.length * 8 + 14;
-      element.append(
-        svg('rect', { x: -width / 2, y: -10, width, height: 20, rx: 10 }),
-        svg('text', { class: 'middle' }, text),
-      );
-    } else {
-      element.append(svg('circle', { r: flight.kind === 'renew' ? 3.5 : 5.5 }));
-    }
+    const about = `${label(flight)}, from ${flight.from} to ${flight.to}${lost ? ': lost' : ''}`;
+    const facts = { 'data-kind': flight.kind, 'data-lost': lost, 'data-about': about };
+    const element = svg('g', { class: 'flight', ...facts, opacity: 0 }, ...marks);
+    element.append(set(packet.body, facts));
     this.element.append(element);
-    this.#flying.push({ element, from, to, start, ms, lost, rest });
+    this.#flying.push({ element, ...packet });
     if (this.#frame === 0) this.#frame = requestAnimationFrame(() => this.#move());
   }
 
   #move() {
     const now = performance.now();
-    this.#flying = this.#flying.filter(({ element, from, to, start, ms, lost, rest }) => {
+    this.#flying = this.#flying.filter(({ element, body, way, start, ms, fade }) => {
+      if (now < start) return true;
       const time = Math.min(1, (now - start) / ms);
-      if (time < 0) return true;
-      const way = time * (2 - time) * (lost ? Math.min(rest, 0.55) : rest);
-      const [x, y] = [from.x + (to.x - from.x) * way, from.y + (to.y - from.y) * way];
-      const opacity = rest < 1 ? (lost ? 0.6 : 1) : Math.min(1, (1 - time) * 4).toFixed(2);
-      set(element, { transform: `translate(${x.toFixed(1)} ${y.toFixed(1)})`, opacity });
-      if (time === 1 && rest === 1) element.remove();
-      return time < 1;
+      const { x, y } = way(time * (2 - time));
+      const opacity = 1 - Math.max(0, now - start - ms) / fade;
+      set(body, { transform: `translate(${x.toFixed(1)} ${y.toFixed(1)})` });
+      set(element, { opacity: opacity.toFixed(2), 'data-there': time > 0.7 });
+      if (opacity <= 0) element.remove();
+      return fade === Infinity ? time < 1 : opacity > 0;
     });
     this.#frame = this.#flying.length > 0 ? requestAnimationFrame(() => this.#move()) : 0;
   }
 }
+
+/**
+ * The way to a place where a name hides nothing: on its trail, or else nearer the centre.
+ * @param {Way} way
+ * @param {Circle} circle
+ * @param {(point: Point) => boolean} take
+ * @param {number} width
+ * @returns {Way|undefined}
+ */
+function findRest(way, circle, take, width) {
+  for (const pull of [0, 0.12, 0.24, 0.36, 0.5]) {
+    for (const stop of [0.5, 0.62, 0.38, 0.74, 0.26]) {
+      const rest = (/** @type {number} */ part) => {
+        const [{ x, y }, by] = [way(part * stop), part * pull];
+        return { x: x + (circle.centre.x - x) * by, y: y + (circle.centre.y - y) * by };
+      };
+      const point = rest(1);
+      const isInside = Math.abs(point.x - circle.centre.x) + width / 2 <= circle.width / 2;
+      if (isInside && take(point)) return rest;
+    }
+  }
+  return undefined;
+}
+
+/**
+ * A message's name, over what it carries.
+ * @param {Flight} flight
+ * @param {number} em
+ */
+function tag(flight, em) {
+  const carried = flight.detail?.match(new RegExp(`.{1,${LINE}}(,|$)|.{${LINE}}`, 'g')) ?? [];
+  const shown = carried.length > LINES ? ['…', ...carried.slice(1 - LINES)] : carried;
+  const lines = [nameOf(flight.kind), ...shown];
+  const width =
+    Math.max(...lines.map((line, at) => line.length * (at ? 0.6 : 0.66))) * em + 0.7 * em;
+  const height = (lines.length * 1.1 + 0.35) * em;
+  const text = (/** @type {string} */ line, /** @type {number} */ at) => {
+    const y = (at - (lines.length - 1) / 2) * 1.1 * em;
+    return svg('text', { class: at ? 'carried middle' : 'middle', y }, line);
+  };
+  const box = svg('rect', { x: -width / 2, y: -height / 2, width, height, rx: 0.5 * em });
+  return { element: svg('g', { class: 'packet' }, box, ...lines.map(text)), width, height };
+}
+
+/**
+ * @param {Flight} flight
+ * @param {number} em
+ */
+const dot = (flight, em) =>
+  svg(
+    'g',
+    { class: 'packet' },
+    svg('circle', { r: (isHeartbeat(flight.kind) ? 0.25 : 0.36) * em }),
+  );
+
+/**
+ * The cross at the end of a message that never arrives.
+ * @param {Way} way
+ * @param {number} em
+ */
+const failure = (way, em) => svg('path', { class: 'failure', d: cross(way(0.97), 0.42 * em) });

@@ -1,7 +1,7 @@
-// Which recording the replay card holds: one of the cluster's elections, or a lesson.
+// Which of the cluster's elections is on show.
 
-import { byId, fill, find, html, offer, say, toast } from './dom.js';
-import { load } from './live.js';
+import { find, offer, toast } from './dom.js';
+import { load } from './source.js';
 import { clock } from './words.js';
 
 /** @import {Live} from './live.js' */
@@ -16,8 +16,6 @@ export class Shelf {
   /** Names what is on show or on its way, so that a late answer for something else is dropped. */
   #wanted = '';
   #fetched = -REFRESH_MS;
-  /** @type {{name: string, title: string}[]} */
-  #lessons = [];
   #replay;
 
   /** @param {Replay} replay */
@@ -51,44 +49,21 @@ export class Shelf {
     if (!election || lost || this.#replay.scene || performance.now() - this.#fetched < REFRESH_MS)
       return;
     const wanted = `${election.id} ${election.size} ${election.open}`;
-    if (wanted !== this.#wanted) this.#fetch(wanted, `elections/${election.id}`, null);
-  }
-
-  /** @param {string|undefined} name */
-  async showLesson(name) {
-    if (this.#lessons.length === 0) {
-      this.#lessons = (await load('lessons').catch((error) => toast(error.message, true))) ?? [];
-    }
-    const chosen = this.#lessons.find((lesson) => lesson.name === name) ?? this.#lessons[0];
-    if (!chosen || document.body.dataset.view !== 'lessons') return;
-    const rows = this.#lessons.map((lesson) => ({ ...lesson, on: lesson === chosen }));
-    fill(byId('lesson-list'), rows, ({ name, title, on }) => {
-      const words = name.replaceAll('-', ' ').replace(/^./, (first) => first.toUpperCase());
-      const button = html(
-        'button',
-        { type: 'button', title, 'aria-pressed': on, 'data-lesson': name },
-        words,
-      );
-      button.onclick = () => location.assign(`#lessons/${name}`);
-      return button;
-    });
-    await this.#fetch(chosen.name, `lessons/${chosen.name}`, 0);
-    say(byId('lesson-summary'), this.#replay.recording?.summary ?? '');
+    if (wanted !== this.#wanted) this.#fetch(wanted, `elections/${election.id}`);
   }
 
   /**
    * @param {string} wanted
    * @param {string} path
-   * @param {number|null} done
    */
-  async #fetch(wanted, path, done) {
+  async #fetch(wanted, path) {
     this.#wanted = wanted;
     this.#fetched = performance.now();
     /** @type {Recording|void} */
     const recording = await load(path).catch((error) => toast(error.message, true));
-    if (this.#wanted !== wanted) return;
+    if (this.#wanted !== wanted || document.body.dataset.view !== 'live') return;
     // A replay that began meanwhile keeps its recording.
-    if (!recording || (done === null && this.#replay.scene)) this.#wanted = '';
-    else this.#replay.load(recording, done);
+    if (!recording || this.#replay.scene) this.#wanted = '';
+    else this.#replay.load(recording, null);
   }
 }

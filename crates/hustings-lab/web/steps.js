@@ -1,56 +1,125 @@
 // A recording as a list of steps, and the cluster after any of them.
 
-import { isDown, label, listed } from './words.js';
+import { label } from './kinds.js';
+import { isDown, listed } from './words.js';
 
 /** @import {Flight, Note, Recording, Scene} from './types.js' */
-/** @typedef {{at: number, text: string, note?: Note, flights: Flight[]}} Step */
+
+/**
+ * @typedef {object} Step One line that one or more members say, or one burst of messages.
+ * @property {number} at
+ * @property {string} text
+ * @property {Note[]} notes
+ * @property {Note[]} changes Those lines, and the unshown ones before them.
+ * @property {Flight[]} flights
+ * @property {number} order Where it comes among the steps of its instant.
+ */
 
 /** Lines that only repeat the message beside them, or that every member says in turn. */
 const ECHOES = ['sent_election', 'passed_on', 'member_up', 'member_down', 'eligibility', 'tuned'];
+/** Lines that belong with the lease's messages. */
+const OF_THE_LEASE = ['standing', 'elected'];
+/** Messages from one member, and like lines from many, that are this close make one step. */
+const BURST_MS = 5;
 
 /**
- * Each note is a step, and so is each burst of one kind of message from one member.
+ * @param {number} at
+ * @param {number} order
+ * @returns {Step}
+ */
+const newStep = (at, order) => ({ at, order, text: '', notes: [], changes: [], flights: [] });
+
+/**
  * @param {Recording} recording
+ * @param {(kind: string) => boolean} shows Whether a kind of message is drawn.
  * @returns {Step[]}
  */
-export function stepsOf(recording) {
+export function stepsOf(recording, shows) {
+  const hidden = [...ECHOES, ...(shows('acquire') ? [] : OF_THE_LEASE)];
+  const lines = recording.notes.map((note, order) => ({
+    ...newStep(note.at, order),
+    notes: [note],
+  }));
+  const sorted = [...lines, ...bursts(recording, shows)].sort(
+    (a, b) => a.at - b.at || a.order - b.order,
+  );
+  const together = recording.lockstep ? 0 : BURST_MS;
   /** @type {Step[]} */
-  const sends = [];
+  const steps = [];
+  /** @type {Note[]} */
+  const changes = [];
+  for (const step of sorted) {
+    const [last, [note]] = [steps.at(-1), step.notes];
+    changes.push(...step.notes);
+    if (note && (hidden.includes(note.kind) || note.level === 'debug')) continue;
+    const repeats = note?.member != null && last?.notes[0]?.text === note.text;
+    if (last && repeats && step.at - last.at <= together) last.notes.push(note);
+    else steps.push(step);
+    steps.at(-1)?.changes.push(...changes.splice(0));
+  }
+  for (const step of steps)
+    step.text = step.notes.length > 0 ? tell(step.notes) : send(step.flights);
+  return steps;
+}
+
+/**
+ * @param {Recording} recording
+ * @param {(kind: string) => boolean} shows
+ */
+function bursts({ notes, flights, lockstep }, shows) {
+  // At one instant a member answers, then tells what it does, then sends what follows from that.
+  /** @type {Map<string, [number, number]>} The first and the last line of a member's instant. */
+  const said = new Map();
+  notes.forEach(({ at, member, kind }, index) => {
+    const [first] = said.get(`${at} ${member}`) ?? [index];
+    if (kind !== 'lab') said.set(`${at} ${member}`, [first, index]);
+  });
+  /** @type {Step[]} */
+  const steps = [];
   /** @type {Map<number, Step>} */
   const latest = new Map();
-  for (const flight of recording.flights) {
+  for (const flight of flights.filter(({ kind }) => shows(kind))) {
     const burst = latest.get(flight.from);
     const joins =
       burst &&
-      flight.at - burst.at < 5 &&
+      flight.at - burst.at <= (lockstep ? 0 : BURST_MS) &&
       burst.flights.every((other) => label(other) === label(flight) && other.to !== flight.to);
     if (joins) {
       burst.flights.push(flight);
     } else {
-      const step = { at: flight.at, text: '', flights: [flight] };
+      const [first, last] = said.get(`${flight.at} ${flight.from}`) ?? [Infinity, Infinity];
+      const order = Math.min(flight.kind === 'ok' ? first - 0.5 : last + 0.5, notes.length);
+      const step = { ...newStep(flight.at, order), flights: [flight] };
       latest.set(flight.from, step);
-      sends.push(step);
+      steps.push(step);
     }
   }
-  for (const step of sends) step.text = describe(step.flights);
-  const notes = recording.notes
-    .filter((note) => !ECHOES.includes(note.kind) && note.level !== 'debug')
-    .map((note) => {
-      const text =
-        note.member === null || ['lab', 'lost'].includes(note.kind)
-          ? note.text
-          : `Member ${note.member}: ${note.text}`;
-      return { at: note.at, text, note, flights: [] };
-    });
-  return [...notes, ...sends].sort((a, b) => a.at - b.at);
+  return steps;
+}
+
+/** @param {Note[]} notes */
+function tell(notes) {
+  const [{ member, kind, text }] = notes;
+  if (member === null || ['lab', 'lost'].includes(kind)) return text;
+  const members = [...new Set(notes.flatMap((note) => note.member ?? []))];
+  return `${members.length > 1 ? 'Members' : 'Member'} ${listed(members)}: ${text}`;
 }
 
 /** @param {Flight[]} flights */
-function describe(flights) {
+function send(flights) {
   const lost = flights.filter((flight) => flight.arrived === null).map((flight) => flight.to);
-  const sent = `Member ${flights[0].from} sends ${label(flights[0])} to ${listed(flights.map((flight) => flight.to))}`;
+  const [{ from, kind, detail }] = flights;
+  const what = label({
+    ...flights[0],
+    kind,
+    detail: detail && `(${detail.replaceAll(',', ', ')})`,
+  });
+  const sent = `Member ${from} sends ${what} to ${listed(flights.map((flight) => flight.to))}`;
   return lost.length > 0 ? `${sent}; it never reaches ${listed(lost)}` : sent;
 }
+
+/** @param {Step|undefined} step */
+export const isNarration = (step) => step?.notes[0]?.kind === 'remark';
 
 /**
  * The cluster once these steps have happened.
@@ -60,8 +129,7 @@ function describe(flights) {
  */
 export function sceneAfter(opening, steps) {
   const scene = structuredClone(opening);
-  for (const { note } of steps) {
-    if (!note) continue;
+  for (const note of steps.flatMap(({ changes }) => changes)) {
     scene.cuts = note.cuts ?? scene.cuts;
     const member = scene.members.find(({ id }) => id === note.member);
     if (!member) continue;
@@ -81,28 +149,4 @@ export function sceneAfter(opening, steps) {
     member.reaches = isDown(member.look) ? 0 : hears.length;
   }
   return scene;
-}
-
-const ORDER = [
-  'will',
-  'release',
-  'election',
-  'ok',
-  'coordinator',
-  'ack',
-  'acquire',
-  'grant',
-  'refuse',
-];
-
-/**
- * How many messages there are of each kind, in the order in which an election uses them.
- * @param {Flight[]} flights
- * @returns {[string, number][]}
- */
-export function countsOf(flights) {
-  /** @type {Map<string, number>} */
-  const counts = new Map(ORDER.map((kind) => [kind, 0]));
-  for (const { kind } of flights) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  return [...counts].filter(([, count]) => count > 0);
 }

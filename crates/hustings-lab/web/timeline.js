@@ -47,7 +47,8 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
   // In a crowd, only the members to which something happened get a line.
   const busy = new Set([...reigns, ...marks].map(({ member }) => member));
   const rows = ids.filter((id) => ids.length <= 10 || busy.has(id)).sort((a, b) => b - a);
-  const [left, top, pitch, bar] = [2 * em, 1.4 * em, 1.42 * em, 1.15 * em];
+  const digits = Math.max(2, ...rows.map((id) => String(id).length));
+  const [left, top, pitch, bar] = [(0.7 + 0.7 * digits) * em, 1.4 * em, 1.55 * em, 1.3 * em];
   const width = host.clientWidth;
   const floor = top + Math.max(1, rows.length) * pitch;
   const x = (/** @type {number|null} */ time) =>
@@ -82,7 +83,7 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
       svg('title', {}, `Member ${member}: ${text}, ${duration((end ?? now) - start)}`),
       box,
     );
-    if (size > (text.length * 0.48 + 0.8) * em) {
+    if (size > (text.length * 0.56 + 0.8) * em) {
       group.append(
         svg(
           'text',
@@ -110,7 +111,7 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
   const tick = TICKS.find((ms) => ((width - left) * ms) / (to - from) > 6.5 * em) ?? 432e5;
   for (let time = Math.ceil((from - zero) / tick) * tick + zero; time <= to; time += tick) {
     root.append(svg('line', { class: 'rule', x1: x(time), x2: x(time), y1: top, y2: floor }));
-    if (x(time) < width - 2 * em)
+    if (x(time) < width - 2.3 * em)
       root.append(
         svg('text', { class: 'axis middle', x: x(time), y: floor + 0.6 * em }, name(time)),
       );
@@ -132,7 +133,12 @@ export function drawTimeline(host, timeline, ids, { from, to, now, cursor, name,
     const { member, term, end, sure_until } = reign;
     if (sure_until !== null)
       block('reign unsure', { member, start: sure_until, end }, 'not seen', 'leader');
-    block('reign', { ...reign, end: sure_until ?? end }, `term ${term}`, 'leader');
+    block(
+      'reign',
+      { ...reign, end: sure_until ?? end },
+      term > 0 ? `term ${term}` : 'leads',
+      'leader',
+    );
   }
   for (const { member, start, end, kind, text } of marks) {
     if (member !== null && SHOTS.includes(kind))

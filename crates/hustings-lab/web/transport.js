@@ -2,7 +2,7 @@
 
 import { html, say, set } from './dom.js';
 
-const STEP_MS = 900;
+const STEP_MS = 1100;
 
 export class Transport {
   /**
@@ -13,6 +13,7 @@ export class Transport {
   #length = 0;
   #timer = 0;
   #moved;
+  #pace;
   #play = html('button', {
     type: 'button',
     class: 'primary',
@@ -30,8 +31,10 @@ export class Transport {
   /**
    * @param {Element} host
    * @param {() => void} moved
+   * @param {() => number} pace For how many steps' time the present step stays while playing.
    */
-  constructor(host, moved) {
+  constructor(host, moved, pace = () => 1) {
+    this.#pace = pace;
     this.#moved = moved;
     const back = html(
       'button',
@@ -48,7 +51,7 @@ export class Transport {
     this.#play.onclick = () => this.toggle();
     this.#slider.oninput = () => this.seek(this.#slider.valueAsNumber);
     this.#speed.value = '1';
-    host.append(this.#play, back, next, this.#slider, this.#place, this.#speed);
+    host.prepend(this.#play, back, next, this.#slider, this.#place, this.#speed);
     this.load(0, null);
   }
 
@@ -86,7 +89,9 @@ export class Transport {
 
   /** @param {number} done */
   #advance(done) {
-    this.#timer = done < this.#length ? setTimeout(() => this.#advance(done + 1), this.stepMs) : 0;
+    this.done = done;
+    const wait = this.stepMs * this.#pace();
+    this.#timer = done < this.#length ? setTimeout(() => this.#advance(done + 1), wait) : 0;
     this.#go(done);
   }
 
@@ -104,7 +109,10 @@ export class Transport {
   }
 
   #show() {
-    say(this.#play, this.#timer ? 'Pause' : this.done === null ? 'Replay' : 'Play');
+    say(
+      this.#play,
+      this.#timer ? 'Pause' : (this.done ?? this.#length) === this.#length ? 'Replay' : 'Play',
+    );
     this.#play.disabled = this.#length === 0;
     set(this.#slider, { max: this.#length }).value = String(this.done ?? this.#length);
     say(

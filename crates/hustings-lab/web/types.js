@@ -16,6 +16,8 @@
  * @property {number|null} heard When it last reported.
  * @property {number} reaches How many voters it exchanges messages with, itself included.
  * @property {number|null} skew_ms How far its times may be off; null on the dashboard's own clock.
+ * @property {string|null} [program] The command of a student's that runs in its place.
+ * @property {string[]} [mistakes] What that program has done wrong.
  */
 
 /**
@@ -23,7 +25,7 @@
  * @property {Member[]} members In ring order.
  * @property {Cut[]} cuts
  * @property {string} algorithm
- * @property {boolean} quorum
+ * @property {boolean} quorum False under the textbook engine.
  * @property {boolean} classroom
  * @property {number} lease_ms
  */
@@ -48,7 +50,9 @@
  * @property {number} from
  * @property {number} to
  * @property {string} kind
- * @property {string} [detail]
+ * @property {string} [detail] What it carries, such as the ids `3,4,1`.
+ * @property {number|null} [place] In a simulated run, the number by which it can be dropped.
+ * @property {boolean} [counted] In a simulated run, whether it belongs in the total.
  */
 
 /** @typedef {{member: number, term: number, start: number, end: number|null, sure_until: number|null}} Reign */
@@ -66,7 +70,32 @@
  * @property {Flight[]} flights
  * @property {Timeline|null} timeline
  * @property {string|null} caveat
+ * @property {boolean} [lockstep] Whether its times are whole message delays.
+ * @property {string} [script] A lesson's source.
+ * @property {number} [pause] An exercise shows what happens up to this time.
  */
+
+/** @typedef {{name: string, title: string, topic?: string, question?: string}} Entry A lesson or an exercise. */
+
+/**
+ * @typedef {object} View One tab of the page.
+ * @property {string[]} keys The values that its links may have.
+ * @property {(link: import('./link.js').Link, signal: AbortSignal) => Promise<{recording: Recording, done: number}|undefined>} open
+ *   Sets the view up, fills in what the link leaves out, and gives what is to be replayed.
+ * @property {(id: number) => void} [pick] A member was clicked.
+ */
+
+/**
+ * @typedef {object} Write A seat that a leader's job has sold.
+ * @property {number} member
+ * @property {number} term
+ * @property {number} seat
+ * @property {'taken'|'conflict'} plain What the store that takes anything made of it.
+ * @property {'taken'|'conflict'|'refused'} fenced What the store that checks the term did.
+ * @property {number|null} rival Who had sold it before.
+ */
+
+/** @typedef {{conflicts: number, refused: number, writes: Write[]}} Store */
 
 /** @typedef {{id: number, start: number, title: string, size: number, open: boolean}} Election */
 
@@ -79,6 +108,7 @@
  * @property {Scene} scene
  * @property {Timeline} [timeline]
  * @property {Election[]} [elections]
+ * @property {Store} [store]
  * @property {Note[]} notes
  * @property {Flight[]} flights
  */

@@ -1,6 +1,6 @@
 // Times, lists and states as people read them.
 
-/** @import {Flight, Look, Scene} from './types.js' */
+/** @import {Look, Scene} from './types.js' */
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -28,8 +28,15 @@ const LIST = new Intl.ListFormat('en-GB');
  */
 export const clock = (unixMs) => CLOCK.format(unixMs);
 
-/** @param {number[]} ids */
-export const listed = (ids) => LIST.format(ids.map(String));
+/**
+ * Ids in a sentence. More than six that follow one another are given as a range.
+ * @param {number[]} ids
+ */
+export function listed(ids) {
+  const sorted = ids.toSorted((a, b) => a - b);
+  const isRange = ids.length > 6 && sorted.every((id, at) => id === sorted[0] + at);
+  return isRange ? `${sorted[0]}–${sorted.at(-1)}` : LIST.format(sorted.map(String));
+}
 
 /** @type {Record<Look, string>} */
 export const LOOKS = {
@@ -52,5 +59,5 @@ export const isDown = (look) => !['starting', 'follower', 'candidate', 'leader']
 /** @param {Scene} scene */
 export const leadersOf = (scene) => scene.members.filter((member) => member.look === 'leader');
 
-/** @param {Flight} flight */
-export const label = (flight) => `${flight.kind.toUpperCase()} ${flight.detail ?? ''}`.trim();
+/** @param {string} algorithm */
+export const isRing = (algorithm) => algorithm === 'ring' || algorithm === 'chang-roberts';

@@ -13,11 +13,11 @@ use tokio::sync::mpsc;
 
 use super::stream::Told;
 use super::{Refusal, Reply, TEXT, flowing, not_found, whole};
+use crate::Lab;
 use crate::command::{Command, Query};
 use crate::lab::Mode;
 use crate::page::Look;
 use crate::scenario::Director;
-use crate::{Lab, lessons};
 
 /// A waiting command sends an empty line this often, so that its connection is kept.
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
@@ -38,7 +38,7 @@ fn parse<T: DeserializeOwned>(query: &str) -> Result<T, Refusal> {
     serde_urlencoded::from_str(query).map_err(bad)
 }
 
-pub fn get(lab: &Lab, path: &[&str], query: &str) -> Result<Reply, Refusal> {
+pub fn get(lab: &Lab, path: &[&str]) -> Result<Reply, Refusal> {
     match *path {
         ["status"] => Ok(whole(TEXT, status(lab))),
         ["state"] => Ok(json(&Told::default().update(lab))),
@@ -49,9 +49,6 @@ pub fn get(lab: &Lab, path: &[&str], query: &str) -> Result<Reply, Refusal> {
                 .map(json)
                 .ok_or((StatusCode::NOT_FOUND, "that election is no longer kept".into()))
         }
-        ["lessons"] => Ok(json(&lessons::list())),
-        ["lessons", name] => lessons::play(name).map(json).ok_or_else(not_found),
-        ["compare"] => Ok(json(&lessons::compare(&parse(query)?).map_err(bad)?)),
         _ => Err(not_found()),
     }
 }

@@ -1,7 +1,7 @@
 //! The dashboard's HTTP server.
 
 mod api;
-mod assets;
+mod simulate;
 mod stream;
 
 use std::sync::Arc;
@@ -10,12 +10,12 @@ use futures_util::{Stream, StreamExt};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hustings_api::{is_foreign_page, is_known_host};
-use hyper::body::{Bytes, Frame};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 use tokio::net::TcpListener;
 
-use crate::Lab;
+use crate::{Lab, assets};
 
 type Reply = Response<UnsyncBoxBody<Bytes, !>>;
 /// A status, and its cause in one line.
@@ -37,7 +37,6 @@ pub async fn serve(lab: Arc<Lab>, listeners: Vec<TcpListener>, names: Vec<String
             *reply.status_mut() = status;
             reply
         };
-        let request = request.map(drop);
         let (lab, admitted) = (lab.clone(), admit(&request, names));
         async move {
             let answer = async {
@@ -53,7 +52,7 @@ pub async fn serve(lab: Arc<Lab>, listeners: Vec<TcpListener>, names: Vec<String
     }
 }
 
-fn admit(request: &Request<()>, names: &[String]) -> Result<(), Refusal> {
+fn admit(request: &Request<Incoming>, names: &[String]) -> Result<(), Refusal> {
     let cause = if !is_known_host(request.headers(), names.iter().map(String::as_str)) {
         "this host name is not known here; use an IP address or localhost, or pass --name"
     } else if is_foreign_page(request.headers()) {
@@ -64,14 +63,22 @@ fn admit(request: &Request<()>, names: &[String]) -> Result<(), Refusal> {
     Err((StatusCode::FORBIDDEN, cause.into()))
 }
 
-async fn route(lab: Arc<Lab>, request: Request<()>) -> Result<Reply, Refusal> {
-    let path: Vec<_> = request.uri().path().split('/').skip(1).collect();
-    let query = request.uri().query().unwrap_or_default();
-    match (request.method(), &path[..]) {
+async fn route(lab: Arc<Lab>, request: Request<Incoming>) -> Result<Reply, Refusal> {
+    let (head, body) = request.into_parts();
+    let path: Vec<_> = head.uri.path().split('/').skip(1).collect();
+    let query = head.uri.query().unwrap_or_default();
+    match (&head.method, &path[..]) {
+        (&Method::GET, ["api", path @ ..]) if simulate::is_built_in(path) => {
+            simulate::built_in(path.join("/"), query.into()).await
+        }
+        (&Method::POST, ["api", "run"]) => simulate::run(body).await,
         (&Method::GET, ["api", "stream"]) => stream::subscribe(lab),
-        (&Method::GET, ["api", path @ ..]) => api::get(&lab, path, query),
+        (&Method::GET, ["api", path @ ..]) => api::get(&lab, path),
         (&Method::POST, ["api", path @ ..]) => api::post(lab, path, query).await,
-        (&Method::GET | &Method::HEAD, [name]) => assets::get(name).ok_or_else(not_found),
+        (&Method::GET | &Method::HEAD, [name]) => {
+            let name = if name.is_empty() { "index.html" } else { name };
+            assets::text(name).map(|text| whole(assets::kind(name), text)).ok_or_else(not_found)
+        }
         _ => Err(not_found()),
     }
 }

@@ -6,6 +6,7 @@ mod explore;
 mod list;
 mod picture;
 mod play;
+mod site;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -31,6 +32,11 @@ enum Command {
     Play(play::Args),
     /// Play random faults in search of a broken promise
     Explore(explore::Args),
+    /// Write the lessons, exercises and comparisons as a page that opens with no server
+    Site(site::Args),
+    /// Play a student's run for the dashboard, from stdin to stdout
+    #[command(hide = true)]
+    Record,
 }
 
 pub fn run(Args { command }: Args) -> anyhow::Result<ExitCode> {
@@ -39,6 +45,8 @@ pub fn run(Args { command }: Args) -> anyhow::Result<ExitCode> {
         Command::Compare(args) => compare::run(&args),
         Command::Play(args) => play::run(&args),
         Command::Explore(args) => explore::run(&args),
+        Command::Site(args) => site::run(&args),
+        Command::Record => Ok(hustings_lab::record()?),
     }
 }
 

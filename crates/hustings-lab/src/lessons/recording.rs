@@ -1,114 +1,76 @@
-//! The simulator's runs, as recordings for the page.
+//! Turns the simulator's trace into what the page replays.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use hustings_core::{Algorithm, Level, MemberId};
-use hustings_sim::{Convention, Election, LESSONS, NoteKind, Span, SpanState, Trace};
-use serde::{Deserialize, Serialize};
+use hustings_core::{Level, MemberId};
+use hustings_sim::{NoteKind, Span, SpanState, Trace};
+use serde::Serialize;
 
 use crate::board::{Ledger, Stamp};
 use crate::page::{
     Failover, Flight, Look, Member, Ms, Note, Overlap, Recording, Reign, Scene, Timeline, ms,
 };
 
-/// More would not fit the picture.
-const MAX_COMPARED: u32 = 25;
+/// The most messages, and the most lines of the story, that a page is sent.
+const MAX_RECORDS: usize = 3000;
+
+/// A simulated message.
+#[derive(Debug, Serialize)]
+pub struct Sent {
+    #[serde(flatten)]
+    pub flight: Flight,
+    /// The number by which a student asks for it to be dropped. A heartbeat has none.
+    pub place: Option<usize>,
+    /// Whether it belongs in the total.
+    pub counted: bool,
+}
 
 fn at(us: u64) -> Ms {
     ms(Duration::from_micros(us))
 }
 
-#[derive(Serialize)]
-pub struct Entry {
-    name: &'static str,
-    title: &'static str,
-}
-
-pub fn list() -> Vec<Entry> {
-    LESSONS.iter().map(|lesson| Entry { name: lesson.name, title: lesson.title() }).collect()
-}
-
-/// A lesson always plays the same, so it is played once.
-pub fn play(name: &str) -> Option<&'static Recording> {
-    static PLAYED: [OnceLock<Recording>; LESSONS.len()] =
-        [const { OnceLock::new() }; LESSONS.len()];
-    let (lesson, played) = LESSONS.iter().zip(&PLAYED).find(|(lesson, _)| lesson.name == name)?;
-    Some(played.get_or_init(|| recording(&lesson.trace(None))))
-}
-
-/// An election after the highest member has crashed.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Race {
-    nodes: u32,
-    starter: Starter,
-    order: Order,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Starter {
-    Lowest,
-    Highest,
-    All,
-}
-
-#[derive(Deserialize, PartialEq)]
-#[serde(rename_all = "snake_case")]
-enum Order {
-    Rising,
-    Falling,
-}
-
-/// The race under each algorithm. What is drawn is what the textbooks count.
-pub fn compare(&Race { nodes, ref starter, ref order }: &Race) -> Result<Vec<Recording>, String> {
-    if !(2..=MAX_COMPARED).contains(&nodes) {
-        return Err(format!(
-            "compare 2 to {MAX_COMPARED} members here; `hustings sim compare` takes more"
-        ));
+pub fn recording(trace: &Trace) -> Recording<Sent> {
+    let mut places = 0..;
+    let sent = |it: &hustings_sim::Flight| Sent {
+        flight: Flight {
+            at: at(it.sent_us),
+            arrived: (!it.lost).then(|| at(it.due_us)),
+            from: it.from,
+            to: it.to,
+            kind: it.kind,
+            detail: None,
+        },
+        place: if it.routine { None } else { places.next() },
+        counted: !it.routine && it.kind != "ack",
+    };
+    // Heartbeats are left out where they would crowd out the messages that matter.
+    let is_drawn = |it: &&hustings_sim::Flight| !it.routine || it.kind == "heartbeat";
+    let has_room = trace.messages.iter().filter(is_drawn).count() <= MAX_RECORDS;
+    let drawn = trace.messages.iter().filter(is_drawn).filter(|it| has_room || !it.routine);
+    let mut flights: Vec<_> = drawn.map(sent).collect();
+    let mut notes = notes(trace);
+    let excess =
+        [flights.get(MAX_RECORDS).map(|it| it.flight.at), notes.get(MAX_RECORDS).map(|it| it.at)];
+    let end = excess.into_iter().flatten().reduce(f64::min);
+    if let Some(end) = end {
+        flights.truncate(flights.partition_point(|it| it.flight.at <= end).min(MAX_RECORDS));
+        notes.truncate(notes.partition_point(|it| it.at <= end).min(MAX_RECORDS));
     }
-    let mut ids: Vec<_> = (1..=nodes).map(MemberId).collect();
-    if *order == Order::Falling {
-        ids.reverse();
-    }
-    let starters = match starter {
-        Starter::Lowest => 1..2,
-        Starter::Highest => nodes - 1..nodes,
-        Starter::All => 1..nodes,
-    };
-    let run = |(algorithm, title): (Algorithm, &str)| {
-        let (ids, crashed) = (ids.clone(), vec![MemberId(nodes)]);
-        let initiators = starters.clone().map(MemberId).collect();
-        let election =
-            Election { algorithm, ids, crashed, initiators, convention: Convention::Textbook };
-        let (count, mut trace) = (election.count()?, election.trace()?);
-        trace.messages.retain(|it| algorithm == Algorithm::Bully || (it.kind != "ack" && !it.lost));
-        let summary = format!("in {} message delays, {} bytes", count.delays, count.bytes);
-        Ok(Recording { title: title.into(), summary, ..recording(&trace) })
-    };
-    let runs = Algorithm::ALL.into_iter().zip(["Bully", "Ring", "Chang-Roberts"]).map(run);
-    runs.collect::<Result<_, hustings_sim::CountError>>().map_err(|error| error.to_string())
-}
-
-fn recording(trace: &Trace) -> Recording {
-    let flight = |it: &hustings_sim::Flight| Flight {
-        at: at(it.sent_us),
-        arrived: (!it.lost).then(|| at(it.due_us)),
-        from: it.from,
-        to: it.to,
-        kind: it.kind,
-        detail: None,
-    };
     let remark = trace.notes.iter().find(|note| note.kind == NoteKind::Remark);
+    let is_cut = trace.truncated || end.is_some();
     Recording {
         title: trace.title.clone(),
         summary: remark.map_or_default(|note| note.text.clone()),
         opening: opening(trace),
-        notes: notes(trace),
-        flights: trace.messages.iter().filter(|it| !it.routine).map(flight).collect(),
-        timeline: Some(timeline(trace)),
-        caveat: trace.truncated.then(|| "The end of this run is left out.".into()),
+        notes,
+        flights,
+        timeline: (!is_cut).then(|| timeline(trace)),
+        caveat: is_cut.then(|| {
+            format!(
+                "The end of this run is left out: the page draws up to {MAX_RECORDS} messages and \
+                 as many lines. `hustings sim play` tells more."
+            )
+        }),
     }
 }
 
@@ -252,26 +214,4 @@ fn timeline(trace: &Trace) -> Timeline {
         }
     }
     timeline
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_race_draws_just_the_messages_that_the_textbooks_count() {
-        let race = Race { nodes: 6, starter: Starter::Lowest, order: Order::Rising };
-        let drawn: Vec<_> = compare(&race).unwrap().iter().map(|it| it.flights.len()).collect();
-        assert_eq!(drawn, [29, 10, 14]);
-        assert!(compare(&Race { nodes: 26, ..race }).unwrap_err().contains("2 to 25"));
-    }
-
-    #[test]
-    fn lessons_show_overlaps_and_shots_where_they_happen() {
-        let timeline = |name| play(name).unwrap().timeline.as_ref().unwrap();
-        assert_ne!(timeline("split-brain").overlaps, []);
-        assert_eq!(timeline("split-brain-quorum").overlaps, []);
-        assert!(timeline("fencing").marks.iter().any(|mark| mark.text.starts_with("fenced by")));
-        assert!(list().iter().all(|entry| !timeline(entry.name).reigns.is_empty()));
-    }
 }
