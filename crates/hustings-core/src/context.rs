@@ -13,6 +13,8 @@ use crate::{
 pub(crate) struct Context {
     pub settings: Settings,
     pub profile: Profile,
+    /// [`crate::Timing::longest_round_trip`], which each report is compared with.
+    pub longest_round_trip: Duration,
     /// This member and its peers.
     pub roster: Roster,
     pub boot: Boot,
@@ -31,6 +33,7 @@ impl Context {
         let profile = settings.profile();
         let outputs = VecDeque::new();
         Self {
+            longest_round_trip: settings.timing.longest_round_trip(),
             settings,
             profile,
             roster: Roster::default(),
@@ -42,6 +45,13 @@ impl Context {
             seed: boot.0,
             serial: 0,
         }
+    }
+
+    /// Takes new settings for the same member.
+    pub fn set_settings(&mut self, settings: Settings) {
+        self.profile = settings.profile();
+        self.longest_round_trip = settings.timing.longest_round_trip();
+        self.settings = Settings { id: self.id(), ..settings };
     }
 
     pub const fn id(&self) -> MemberId {

@@ -38,11 +38,14 @@ impl Disk {
 
     /// Whether a grant of this term and stop time would still be honoured after a restart.
     pub fn covers(&self, context: &Context, term: Term, stop_time: Duration) -> bool {
-        self.synced.is_some_and(|synced| {
-            let listed = synced.roster.is_none_or(|roster| roster == context.roster);
-            (term <= synced.ceiling || context.bug(Bug::NoCeiling))
-                && (stop_time.is_zero() || (stop_time <= synced.stop_time && listed))
-        })
+        let below = |synced: &Stored| term <= synced.ceiling || context.bug(Bug::NoCeiling);
+        self.synced().is_some_and(below) && stop_time <= self.longest_stop_time(context)
+    }
+
+    /// The longest stop time that a restart would wait out for any member of today's roster.
+    pub fn longest_stop_time(&self, context: &Context) -> Duration {
+        let listed = |synced: &&Stored| synced.roster.is_none_or(|it| it == context.roster);
+        self.synced().filter(listed).map_or_default(|synced| synced.stop_time)
     }
 
     /// The ceiling to hold when `highest` is the highest term heard of.

@@ -147,6 +147,8 @@ pub enum Cause {
     WardenLost,
     /// The node died.
     NodeLost,
+    /// Another running member has the same id.
+    Twin,
 }
 
 impl Cause {
@@ -172,6 +174,7 @@ impl fmt::Display for Cause {
             Self::DutyFailed => "a duty failed",
             Self::WardenLost => "the warden was lost",
             Self::NodeLost => "the node died",
+            Self::Twin => "another running member has the same id",
         })
     }
 }

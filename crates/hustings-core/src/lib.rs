@@ -29,6 +29,7 @@ mod reason;
 mod seal;
 mod settings;
 mod status;
+mod supplement;
 pub mod textbook;
 mod time;
 mod timing;
@@ -49,10 +50,11 @@ pub use port::{Denial, Force, Health, Leadership, MAX_FLOOR, Output, Request, St
 pub use reason::Reason;
 pub use seal::{Dropped, Key, MAX_PACKET, Opened, Sealer};
 pub use settings::{
-    Algorithm, Listing, MAX_MEMBERS, MAX_VOTERS, Profile, Role, Settings, SettingsError,
-    UnknownAlgorithm,
+    Algorithm, DutySummary, Listing, MAX_MEMBERS, MAX_VOTERS, Profile, Role, Settings,
+    SettingsError, UnknownAlgorithm,
 };
 pub use status::{DiskState, MemberStatus, State, Status};
+pub use supplement::ForReceiver;
 pub use time::Instant;
 pub use timing::{Timing, millis};
 pub use voters::{Stamp, Voters};

@@ -1,14 +1,15 @@
 //! What members say to each other.
 //!
 //! The wire format is postcard, which is not self-describing: within a wire version, variants are
-//! only ever appended, and no field moves.
+//! only ever appended, and no field moves. What presence has gained since is in `supplement`.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
+use crate::supplement::{ForReceiver, Supplement};
 use crate::{Ballot, Boot, MemberId, Profile, Reason, Roster, Stamp, Term, Ticket, Voters};
 
 /// One message between members.
@@ -22,6 +23,9 @@ pub enum Message {
         echo: Option<(Boot, Phase)>,
         /// The report.
         presence: Box<Presence>,
+        /// What concerns the receiver alone.
+        #[serde(skip)]
+        for_receiver: ForReceiver,
     },
     /// A step of nomination.
     Ballot {
@@ -221,6 +225,7 @@ pub struct Presence {
     pub(crate) boot: Boot,
     pub(crate) priority: i32,
     /// Why it cannot lead, if it cannot.
+    #[serde(serialize_with = "reason_in_format_1")]
     pub(crate) reason: Option<Reason>,
     pub(crate) phase: Phase,
     pub(crate) grant: Option<Ticket>,
@@ -247,4 +252,11 @@ pub struct Presence {
     pub(crate) contenders_alive: u128,
     /// Those of them that are eligible.
     pub(crate) contenders_eligible: u128,
+    #[serde(skip)]
+    pub(crate) supplement: Supplement,
+}
+
+#[expect(clippy::ref_option, clippy::trivially_copy_pass_by_ref, reason = "serde's signature")]
+fn reason_in_format_1<S: Serializer>(reason: &Option<Reason>, to: S) -> Result<S::Ok, S::Error> {
+    reason.map(Reason::in_format_1).serialize(to)
 }

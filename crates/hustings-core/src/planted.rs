@@ -58,11 +58,21 @@ pub enum Bug {
     FailedShotCounts,
     /// A member of a pair shoots with no exchange since it started.
     UnarmedShot,
+    /// R11: a leader that hears of a later term stops in order, with its grace.
+    GraceWhenReplaced,
+    /// R12: a winner goes ahead after the stop time, though it hears that duties still run.
+    PresumedOverKnown,
+    /// R13: members that share an id are taken for one.
+    TwinsUnnoticed,
+    /// R14: a member counts as in reach however late its messages are.
+    SlowUnnoticed,
+    /// A leader takes a longer stop time before the voters have granted it.
+    UngrantedOverrun,
 }
 
 impl Bug {
     /// Every bug.
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 30] = [
         Self::NoDriftMargin,
         Self::LateStart,
         Self::MixedRounds,
@@ -88,6 +98,11 @@ impl Bug {
         Self::NoStopTime,
         Self::FailedShotCounts,
         Self::UnarmedShot,
+        Self::GraceWhenReplaced,
+        Self::PresumedOverKnown,
+        Self::TwinsUnnoticed,
+        Self::SlowUnnoticed,
+        Self::UngrantedOverrun,
     ];
 }
 

@@ -118,7 +118,7 @@ pub enum Force {
     Voters(Vec<MemberId>),
     /// Keep every later term above this one.
     Floor(Term),
-    /// Take this member as powered off.
+    /// Take this member's duties as gone: it is powered off, or they were stopped by hand.
     Vouch(MemberId),
 }
 
@@ -157,8 +157,8 @@ pub enum Denial {
     /// The voters named could not elect.
     #[error("the new voters must be at most nine, and most of them within reach")]
     UnfitVoters,
-    /// The member is plainly not off.
-    #[error("member {0} is running")]
+    /// The member is plainly not off, and reports no duties that it could not stop.
+    #[error("member {0} is running, and has no duties that it failed to stop")]
     Running(MemberId),
     /// Nothing waits for the member.
     #[error("no leader is waiting for member {0} to be powered off")]

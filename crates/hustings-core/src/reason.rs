@@ -38,9 +38,21 @@ pub enum Reason {
     Unknown,
     /// It cannot use its arbiter.
     NoArbiter,
+    /// Its messages take too long for it to keep a lease.
+    Slow,
+    /// Two running members have its id.
+    Twin,
 }
 
 impl Reason {
+    /// The nearest reason that wire format 1 has a number for.
+    pub(crate) const fn in_format_1(self) -> Self {
+        match self {
+            Self::Slow | Self::Twin => Self::NoMajority,
+            reason => reason,
+        }
+    }
+
     /// What an operator can do about it.
     #[must_use]
     pub const fn remedy(self) -> &'static str {
@@ -57,7 +69,9 @@ impl Reason {
             Self::Unfit => {
                 "read its log for the duty that cannot start; a Rust program stands only while it waits for the lead"
             }
-            Self::Stuck => "stop its service by hand, or mend its demote hook",
+            Self::Stuck => {
+                "mend its demote hook; or stop its service by hand, and run `hustings force vouch` with its id"
+            }
             Self::Disk => "free or mend the disk that holds its state",
             Self::NoMajority => {
                 "bring more voters back; if they are gone for good, run `hustings force voters`"
@@ -66,6 +80,8 @@ impl Reason {
             Self::Stopping => "start it again once it has stopped",
             Self::Unknown => "run `hustings status` on a voter",
             Self::NoArbiter => "mend the arbiter, the network or the login; its log says which",
+            Self::Slow => "mend its network, or raise the lease to ten round trips",
+            Self::Twin => "stop the copy, and give it an id of its own and an empty state folder",
         }
     }
 }
@@ -88,6 +104,8 @@ impl fmt::Display for Reason {
             Self::Stopping => "it is shutting down",
             Self::Unknown => "the voters report it as not eligible",
             Self::NoArbiter => "it cannot use the arbiter",
+            Self::Slow => "its messages are too slow for the lease",
+            Self::Twin => "it has a twin: two running members use its id",
         })
     }
 }

@@ -14,7 +14,7 @@ use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305, XNonce};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::{Instant, MemberId, Message, Ticket};
+use crate::{Instant, MemberId, Message, Ticket, supplement};
 
 /// The wire format that this version writes and reads.
 pub const WIRE_VERSION: u8 = 1;
@@ -123,6 +123,10 @@ pub enum Dropped {
         hello: Option<Vec<u8>>,
         /// Whether this stream and the proven one are taking turns: two processes use the id.
         clash: bool,
+        /// Whether it is a new packet of the stream that was proven before the present one. No
+        /// recording holds such a packet, so the process that was replaced still runs: tell the
+        /// node, with `handle_other_boot`.
+        replaced: bool,
     },
 }
 
@@ -165,6 +169,8 @@ struct Correspondent {
     /// The member's own challenge, from the newest packet taken.
     echo: u64,
     window: Option<Window>,
+    /// The window of the stream that was proven before that one.
+    replaced: Option<Window>,
     rival: Rival,
     next_hello: Instant,
 }
@@ -239,7 +245,8 @@ impl Sealer {
                 false
             }
             _ if echo == peer.challenge => {
-                peer.window = Some(Window { stream, newest: counter, taken: u128::MAX });
+                let window = Window { stream, newest: counter, taken: u128::MAX };
+                peer.replaced = peer.window.replace(window);
                 peer.echo = challenge;
                 let next = u64::from_le_bytes(self.draw());
                 self.correspondent(from).challenge = next;
@@ -253,6 +260,7 @@ impl Sealer {
             messages.push(message);
             rest = tail;
         }
+        supplement::read(rest, &mut messages);
         Ok(Opened { from, messages, first })
     }
 
@@ -277,6 +285,9 @@ impl Sealer {
             };
         }
         let clash = rival.turns >= 3;
+        let replaced = peer.replaced.as_mut().is_some_and(|window| {
+            window.stream == stream && counter > window.newest && window.take(counter)
+        });
         let due = now >= peer.next_hello;
         if due {
             peer.next_hello = now + HELLO_GAP;
@@ -285,6 +296,7 @@ impl Sealer {
             from,
             hello: due.then(|| self.seal_echoing(from, challenge, &[]).0),
             clash,
+            replaced,
         }
     }
 
@@ -294,16 +306,19 @@ impl Sealer {
         peer.sent += 1;
         let header = Header::Stream { from, to, challenge: peer.challenge, echo };
         let mut packet = append(head(peer.stream, peer.sent), &header);
-        let mut count = 0;
+        let (mut supplements, mut count) = (Vec::new(), 0);
         for message in messages {
-            let length = packet.len();
+            let lengths = (packet.len(), supplements.len());
             packet = append(packet, message);
-            if count > 0 && packet.len() + TAG > MAX_PACKET {
-                packet.truncate(length);
+            supplements = supplement::write(supplements, message);
+            if count > 0 && packet.len() + supplements.len() + TAG > MAX_PACKET {
+                packet.truncate(lengths.0);
+                supplements.truncate(lengths.1);
                 break;
             }
             count += 1;
         }
+        packet.append(&mut supplements);
         (self.close(packet), count)
     }
 
@@ -324,6 +339,7 @@ impl Sealer {
             challenge: u64::from_le_bytes(draw(entropy, drawn)),
             echo: 0,
             window: None,
+            replaced: None,
             rival: Rival::default(),
             next_hello: Instant::default(),
         })

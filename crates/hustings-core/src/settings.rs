@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MemberId, Planted, Timing};
+use crate::{FloatingIp, Hooks, MemberId, Planted, Timing};
 
 /// The most voters that a cluster may list.
 pub const MAX_VOTERS: usize = 9;
@@ -132,6 +132,8 @@ pub struct Settings {
     pub damping: bool,
     /// On, nomination ignores who is known to be down, and waits for them as the textbooks do.
     pub textbook: bool,
+    /// Which duties this member is set up with, if that is known.
+    pub duties: Option<DutySummary>,
     /// A bug planted by a test.
     pub planted: Planted,
 }
@@ -174,6 +176,7 @@ impl Settings {
             quorum: true,
             damping: true,
             textbook: false,
+            duties: None,
             planted: Planted::default(),
         }
     }
@@ -286,5 +289,38 @@ impl Profile {
     /// How long a member with these settings may be silent before it counts as down.
     pub(crate) fn patience(&self) -> Duration {
         (self.lease / 2).max(self.heartbeat * 5 / 2)
+    }
+}
+
+/// A member's duties in short, so that others can tell if the lead means less on one of them.
+/// Commands and interfaces may differ from host to host, so they are left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DutySummary {
+    job: bool,
+    /// Whether it has `promote`, and `demote`.
+    hooks: (bool, bool),
+    floating_ips: u32,
+}
+
+impl DutySummary {
+    /// Sums up a member's duties.
+    #[must_use]
+    pub fn new(job: bool, hooks: &Hooks, floating_ips: &[FloatingIp]) -> Self {
+        Self {
+            job,
+            hooks: (hooks.promote.is_some(), hooks.demote.is_some()),
+            floating_ips: print(floating_ips.iter().map(|ip| ip.address)),
+        }
+    }
+
+    /// The names of the duties that differ.
+    pub(crate) fn differences(self, other: Self) -> impl Iterator<Item = &'static str> {
+        [
+            ("duties (job)", self.job == other.job),
+            ("duties (hooks)", self.hooks == other.hooks),
+            ("duties (floating_ip)", self.floating_ips == other.floating_ips),
+        ]
+        .into_iter()
+        .filter_map(|(name, same)| (!same).then_some(name))
     }
 }

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use crate::{Deadline, Instant, Waits};
+use crate::{Deadline, Instant, Rank, Waits};
 
 /// The lease and the other waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,9 @@ pub struct Timing {
     pub grace: Duration,
     /// How long a higher member must be steady before it takes the lead back; `None` is never.
     pub preempt: Option<Duration>,
+    /// Whether a greater id takes the lead back among equal priorities. A file that sets `preempt`
+    /// turns this on.
+    pub preempt_by_id: bool,
     /// In a fenced pair, how long the member that was not leading holds its shot.
     pub fence_delay: Duration,
     /// Whether this member may use real-time priority, and so can do with a short kill margin.
@@ -28,8 +31,9 @@ impl Default for Timing {
 }
 
 impl Timing {
-    /// `rho`, in parts per million: how far any clock's rate may be from the true one.
-    pub const RHO_PPM: u32 = 10_000;
+    /// `rho`, in parts per million: how far any clock's rate may be from the true one. A time daemon
+    /// may slew a clock by a tenth, so the fastest clock counts up to 5 while the slowest counts 4.
+    pub const RHO_PPM: u32 = 111_000;
     /// The shortest lease that leaves room for [`Timing::KILL_MARGIN`] and a few renewals.
     pub const MIN_LEASE: Duration = Duration::from_millis(40);
     /// The longest lease.
@@ -50,6 +54,7 @@ impl Timing {
             heartbeat: lease / 10,
             grace: lease / 5,
             preempt: Some(Duration::from_secs(5)),
+            preempt_by_id: false,
             fence_delay: Duration::from_secs(5),
             prompt: true,
         }
@@ -58,7 +63,29 @@ impl Timing {
     /// Slow enough to watch: heartbeat 2 s, lease 6 s, and so 2 s for OK and 5 s for COORDINATOR.
     #[must_use]
     pub fn classroom() -> Self {
-        Self { heartbeat: Duration::from_secs(2), ..Self::new(Duration::from_secs(6)) }
+        let usual = Self::new(Duration::from_secs(6));
+        Self { heartbeat: Duration::from_secs(2), preempt_by_id: true, ..usual }
+    }
+
+    /// Whether a member of rank `other` takes the lead from `leader` once it has been steady (P4).
+    #[must_use]
+    pub fn takes_back(&self, other: Rank, leader: Rank) -> bool {
+        let higher =
+            if self.preempt_by_id { other > leader } else { other.priority > leader.priority };
+        higher && self.preempt.is_some()
+    }
+
+    /// The time between renewals: a heartbeat, but short enough that one may be lost.
+    #[must_use]
+    pub fn renewal_interval(&self) -> Duration {
+        self.heartbeat.min(self.lease / 4)
+    }
+
+    /// The longest round trip over which a lease can be kept, with an eighth to spare.
+    #[must_use]
+    pub fn longest_round_trip(&self) -> Duration {
+        let until_stop = Self::within(self.lease).saturating_sub(self.stop_lead(self.lease));
+        until_stop.saturating_sub(self.renewal_interval()) / 8 * 7
     }
 
     /// How long nomination waits for an answer and for a result.
@@ -84,29 +111,26 @@ impl Timing {
     /// has declared `late_grace`.
     #[must_use]
     pub fn deadline(&self, end: Instant, lease: Duration, late_grace: Duration) -> Deadline {
-        let margin = self.margin(lease);
-        Deadline {
-            stop_at: end - self.grace.min(lease / 5).max(margin),
-            kill_at: end + late_grace - margin,
-        }
+        let kill_at = end + late_grace - self.margin(lease);
+        Deadline { stop_at: end - self.stop_lead(lease), kill_at }
+    }
+
+    /// How long before the end of a lease of this length its duties begin to stop.
+    fn stop_lead(&self, lease: Duration) -> Duration {
+        self.grace.min(lease / 5).max(self.margin(lease))
     }
 
     /// The longest that this clock may count while surely staying inside `span` on another (R2).
     #[must_use]
     pub fn within(span: Duration) -> Duration {
-        span.saturating_sub(drift(span))
+        span / 5 * 4
     }
 
     /// The shortest that this clock must count for `span` to have surely passed on another.
     #[must_use]
     pub fn beyond(span: Duration) -> Duration {
-        span.saturating_add(drift(span) * 3 / 2)
+        span.saturating_add(span / 4)
     }
-}
-
-/// `2 rho` of `span`.
-fn drift(span: Duration) -> Duration {
-    span / (500_000 / Timing::RHO_PPM)
 }
 
 /// Whole milliseconds, for events and status.

@@ -8,7 +8,7 @@ use hustings_core::{Health, MemberId, Planted};
 use crate::driver::{self, Engine, Shared};
 use crate::lead::{Kill, Seat, Usher};
 use crate::link::Switchboard;
-use crate::quorum::Quorum;
+use crate::quorum::{Fixed, Quorum};
 use crate::store::Store;
 use crate::{Config, Elector, Error, Keeper};
 
@@ -85,12 +85,12 @@ impl Builder {
         if self.config.health.is_some() && seat.is_none() {
             shared.set_health(Health::Pending);
         }
-        let engine = self.engine(&shared)?;
+        let engine = self.engine(&shared, keeper.has_job())?;
         driver::start(Arc::clone(&shared), engine, keeper, &self.config)?;
         Ok(Elector::new(shared, seat, self.lab, &self.config))
     }
 
-    fn engine(&self, shared: &Arc<Shared>) -> Result<Box<dyn Engine>, Error> {
+    fn engine(&self, shared: &Arc<Shared>, has_job: bool) -> Result<Box<dyn Engine>, Error> {
         if let Some(arbiter) = &self.config.arbiter {
             arbiter.check()?;
             #[cfg(any(feature = "etcd", feature = "kubernetes"))]
@@ -102,7 +102,8 @@ impl Builder {
             None => Store::open(&self.config.state_dir, self.id, &shared.waker)?,
         };
         let switchboard = self.switchboard.clone();
-        Ok(Box::new(Quorum::new(&self.config, keys, self.planted, store, shared, switchboard)?))
+        let fixed = Fixed { planted: self.planted, has_job };
+        Ok(Box::new(Quorum::new(&self.config, keys, fixed, store, shared, switchboard)?))
     }
 }
 

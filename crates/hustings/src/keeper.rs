@@ -30,6 +30,11 @@ pub trait Keeper: Send + 'static {
     /// is readable or the time to wake has come, and after an order or a reload.
     fn poll(&mut self, now: Instant) -> Option<News>;
 
+    /// Whether a leader here runs a job. Members compare this, and warn if they differ.
+    fn has_job(&self) -> bool {
+        true
+    }
+
     /// Takes new settings, which the protocol has accepted.
     fn reload(&mut self, config: &Config);
 }

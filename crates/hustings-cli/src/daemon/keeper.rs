@@ -81,6 +81,10 @@ impl hustings::Keeper for Keeper {
         }
     }
 
+    fn has_job(&self) -> bool {
+        !self.command.is_empty()
+    }
+
     fn reload(&mut self, config: &Config) {
         self.warden.reload(super::setup::plan(config, self.id, &self.command));
     }

@@ -5,21 +5,26 @@ use alloc::vec::Vec;
 
 use super::Shot;
 use crate::context::Context;
-use crate::presence::Peers;
+use crate::presence::{Peer, Peers};
+use crate::supplement::DutyState;
 use crate::timing::millis;
-use crate::{Bug, Dues, ElectionEvent, Forgotten, Instant, MemberId, Term, Ticket, Timing};
+use crate::{Bug, Dues, ElectionEvent, Forgotten, Instant, MemberId, Term, Ticket};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Debtor {
     tickets: Vec<Ticket>,
     /// It may have led under a ticket that nobody remembers.
     unknown: bool,
+    /// It is heard to say that its duties may still run (R12).
+    reports_duties: bool,
     shot: Shot,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Account {
     debtors: BTreeMap<MemberId, Debtor>,
+    /// The members that were shot or vouched for. Their last reports no longer count.
+    written_off: Vec<MemberId>,
     /// When every debtor's stop time has passed.
     stopped_by: Instant,
     /// Until then, duties may run on a host that the file no longer lists, and that cannot be asked.
@@ -33,7 +38,8 @@ pub(crate) struct Account {
 impl Account {
     /// Adds what one voter knows. This member's own duties are gone, or it would not stand.
     pub fn add(&mut self, context: &Context, peers: &Peers, dues: &Dues) {
-        let until = context.now + Timing::beyond(dues.wait);
+        // The voter has stretched this for the difference between any two clocks, so also for ours.
+        let until = context.now + dues.wait;
         self.stopped_by = self.stopped_by.max(until);
         for &ticket in dues.tickets.iter().filter(|ticket| ticket.id != context.id()) {
             let tickets = &mut self.debtors.entry(ticket.id).or_default().tickets;
@@ -59,12 +65,20 @@ impl Account {
         self.debtors.keys().copied().collect()
     }
 
+    /// The debtors that are heard to say that their duties may still run.
+    pub fn reporting_duties(&self) -> Vec<MemberId> {
+        self.debtors.iter().filter(|(_, it)| it.reports_duties).map(|(&id, _)| id).collect()
+    }
+
     pub fn holds(&self, ticket: Ticket) -> bool {
         self.debtors.get(&ticket.id).is_some_and(|debtor| debtor.tickets.contains(&ticket))
     }
 
     /// Takes `member` as off. Gives whether it was awaited.
     pub fn write_off(&mut self, context: &mut Context, member: MemberId) -> bool {
+        if !self.written_off.contains(&member) {
+            self.written_off.push(member);
+        }
         self.debtors.remove(&member).map(|mut debtor| debtor.shot.hold_fire(context)).is_some()
     }
 
@@ -77,14 +91,36 @@ impl Account {
         released: impl Fn(Ticket) -> bool,
     ) -> bool {
         let stopped = context.reached(self.stopped_by) || context.bug(Bug::NoStopTime);
+        let hearsay = peers.running_by_hearsay(context);
+        let duties = |peer: &Peer| {
+            let first_hand = (peer.alive().is_some() || peer.is_gone()) && !peer.has_other_boot;
+            let named = !first_hand && peer.is_among(hearsay);
+            if named {
+                DutyState::Running { term: Term(0), overdue: true }
+            } else {
+                peer.duties(&released)
+            }
+        };
+        // R12: a member's own word counts, whether or not any voter remembers that it led.
+        for peer in peers.iter().filter(|peer| duties(peer).is_running()) {
+            if !self.written_off.contains(&peer.id()) {
+                self.debtors.entry(peer.id()).or_default();
+            }
+        }
         self.debtors.retain(|&member, debtor| {
             let peer = peers.get(member);
-            let idle_under =
-                peer.and_then(|peer| peer.last.as_ref()).map_or(Term(0), |last| last.idle_under);
+            let idle_under = peer.map_or(Term(0), Peer::idle_under);
             debtor.tickets.retain(|&ticket| !released(ticket) && ticket.term >= idle_under);
             let accounted = idle_under >= term || (debtor.tickets.is_empty() && !debtor.unknown);
+            debtor.reports_duties = match peer.map_or_default(duties) {
+                _ if context.bug(Bug::PresumedOverKnown) => false,
+                DutyState::Gone => false,
+                DutyState::Unknown => !accounted,
+                DutyState::Running { .. } => true,
+            };
             // Where a fence agent is set, stop time alone is not trusted.
-            let done = accounted || (stopped && !peer.is_some_and(|peer| peer.listing.fenced));
+            let presumed = stopped && !peer.is_some_and(|peer| peer.listing.fenced);
+            let done = (accounted || presumed) && !debtor.reports_duties;
             if done {
                 debtor.shot.hold_fire(context);
             }
@@ -92,8 +128,10 @@ impl Account {
         });
         if !self.debtors.is_empty() && self.heard_by.is_none() {
             self.heard_by = Some(context.now + context.profile.patience());
-            let fenced = |&id| peers.get(id).is_some_and(|peer| peer.listing.fenced);
-            let at_most_ms = (!self.debtors.keys().any(fenced))
+            let unbounded = |(&id, debtor): (_, &Debtor)| {
+                debtor.reports_duties || peers.get(id).is_some_and(|peer| peer.listing.fenced)
+            };
+            let at_most_ms = (!self.debtors.iter().any(unbounded))
                 .then(|| millis(self.stopped_by.since(context.now)));
             context.tell(ElectionEvent::AwaitingLeaders { members: self.debtors(), at_most_ms });
         }
@@ -136,7 +174,10 @@ impl Account {
     }
 
     pub fn note_shot(&mut self, context: &mut Context, shot: u64, off: bool) {
-        self.debtors.retain(|&member, debtor| !debtor.shot.note_result(context, member, shot, off));
+        let shot_dead = |&member: &MemberId, debtor: &mut Debtor| {
+            debtor.shot.note_result(context, member, shot, off)
+        };
+        self.written_off.extend(self.debtors.extract_if(.., shot_dead).map(|(member, _)| member));
     }
 
     pub fn hold_fire(&mut self, context: &mut Context) {

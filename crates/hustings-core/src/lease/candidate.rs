@@ -47,7 +47,7 @@ impl Candidate {
     ) -> Option<Ask> {
         let fresh = context.reached(self.rounds.due);
         let ask = if fresh {
-            self.rounds.begin(context, voters, context.heartbeat())
+            self.rounds.begin(context, voters, context.settings.timing.renewal_interval())
         } else {
             self.asked.filter(|&(_, again)| context.reached(again))?.0
         };

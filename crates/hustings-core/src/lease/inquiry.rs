@@ -42,6 +42,9 @@ impl Inquiry {
             self.answers.clear();
             self.ask_at = context.now;
         }
+        // One that has joined since it answered is asked again, or the round would have to run out.
+        self.answers
+            .retain(|(id, answer)| !(answer.blank && peers.get(*id).is_some_and(has_state)));
         let (nonce, _) = *self.round.get_or_insert_with(|| {
             (context.random(), context.after(Timing::within(context.lease())))
         });

@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::fence::Account;
 use crate::timing::millis;
 use crate::{
-    Bug, Cause, ElectionEvent, Grant, Heir, Instant, Leadership, MemberId, Order, Output, Stamp,
-    Term, Ticket,
+    Bug, Cause, Deadline, ElectionEvent, Grant, Heir, Instant, Leadership, MemberId, Order, Output,
+    Stamp, Term, Ticket,
 };
 
 /// How far the duties have come.
@@ -89,13 +89,15 @@ impl Leader {
         matches!(self.stage, Stage::Starting | Stage::Up)
     }
 
+    /// Whether its duties have started and are not over.
+    pub const fn has_duties(&self) -> bool {
+        matches!(self.stage, Stage::Starting | Stage::Up | Stage::Stopping { .. })
+    }
+
     /// The time between renewals: a heartbeat, or less if voters grant less than was asked.
     pub fn pace(&self, context: &Context) -> Duration {
-        if self.granted < context.lease() {
-            context.heartbeat().min(self.granted / 10)
-        } else {
-            context.heartbeat()
-        }
+        let usual = context.settings.timing.renewal_interval();
+        if self.granted < context.lease() { usual.min(self.granted / 10) } else { usual }
     }
 
     pub fn count(&mut self, context: &mut Context, from: MemberId, grant: &Grant) {
@@ -110,16 +112,19 @@ impl Leader {
             return;
         }
         let gap = context.now.since(self.lease.start);
-        if gap > self.lease.length / 2 && context.now >= self.next_warning {
+        if gap > self.lease.length * 2 / 5 && context.now >= self.next_warning {
             self.next_warning = context.now + context.lease() * 10;
             context.tell(ElectionEvent::NearMiss {
                 gap_ms: millis(gap),
-                safe_lease_ms: millis(gap * 3),
+                safe_lease_ms: millis(gap * 4),
             });
         }
-        self.lease = lease;
-        if matches!(self.stage, Stage::Starting | Stage::Up | Stage::Stopping { .. }) {
+        let longer = lease.overrun > core::mem::replace(&mut self.lease, lease).overrun;
+        if self.has_duties() {
             context.order(Order::Extend { term: self.term(), deadline: lease.deadline });
+            if longer {
+                context.order(Order::OverrunGranted { term: self.term(), overrun: lease.overrun });
+            }
         }
         self.publish(context);
     }
@@ -131,11 +136,27 @@ impl Leader {
         }
     }
 
+    /// R11: a later leader has been elected, so the duties are killed with no grace.
+    pub fn end_at_once(&mut self, context: &mut Context, cause: Cause, heir: Option<Heir>) {
+        let now = context.now;
+        if self.has_duties() && now < self.lease.deadline.kill_at {
+            self.lease.deadline = Deadline { stop_at: now, kill_at: now };
+            if !context.bug(Bug::GraceWhenReplaced) {
+                context.order(Order::Extend { term: self.term(), deadline: self.lease.deadline });
+            }
+        }
+        self.lapsed = true;
+        self.resign(context, cause, heir);
+    }
+
     /// R6: the keeper has the last will before any duty starts.
     pub fn start(&mut self, context: &mut Context, heirs: Vec<MemberId>) {
         self.stage = Stage::Starting;
         context.emit(Output::Will { ticket: self.ticket(), heirs });
         context.order(Order::Start { term: self.term(), deadline: self.lease.deadline });
+        if !self.lease.overrun.is_zero() {
+            context.order(Order::OverrunGranted { term: self.term(), overrun: self.lease.overrun });
+        }
         context.tell(ElectionEvent::Leading);
     }
 

@@ -55,6 +55,12 @@ impl Ledger {
         self.debts.iter().any(|&(debtor, _)| debtor == ticket)
     }
 
+    /// The longest stop time that `ticket` has been granted.
+    pub fn stop_time(&self, ticket: Ticket) -> Duration {
+        let found = self.debts.iter().find(|&&(debtor, _)| debtor == ticket);
+        found.map_or_default(|(_, debt)| debt.stop_time)
+    }
+
     pub fn release(&mut self, ticket: Ticket) {
         self.debts.retain(|&(debtor, _)| debtor != ticket);
     }

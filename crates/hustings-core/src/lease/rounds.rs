@@ -10,7 +10,7 @@ use crate::{Ask, Bug, Deadline, Grant, Instant, MemberId, Stamp, Ticket, Timing,
 /// Answers to rounds older than this many are not counted.
 const MAX_OPEN: usize = 16;
 
-/// What a member stands on. It is fixed for the ticket's life, since voters record it.
+/// What a member stands on. Voters record the stop time, so it may grow and never shrinks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Bid {
     pub ticket: Ticket,
@@ -31,6 +31,8 @@ pub(crate) struct Lease {
     /// The stamp of the voters that gave it; none if a pair's licence did.
     pub stamp: Option<Stamp>,
     pub deadline: Deadline,
+    /// How long past `kill_at` the voters that gave it will wait for the duties.
+    pub overrun: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +44,7 @@ struct Round {
     alone: bool,
     /// The shortest lease granted.
     length: Duration,
+    stop_time: Duration,
     granted: Tally,
     /// Those that granted with this round's stamp on their disk.
     stamped: Tally,
@@ -92,6 +95,7 @@ impl Rounds {
             voters,
             alone: self.solo || !context.settings.quorum,
             length: context.lease(),
+            stop_time: self.bid.stop_time,
             granted: earlier.map_or_else(Tally::default, |round| round.granted),
             stamped: Tally::default(),
             won: false,
@@ -129,7 +133,7 @@ impl Rounds {
             return None;
         }
         round.won = true;
-        let Round { start, length, alone, voters, .. } = *round;
+        let Round { start, length, stop_time, alone, voters, .. } = *round;
         let stamp = (!alone || !context.settings.quorum).then_some(voters.stamp());
         // A won round stays open, for the stamps of slower voters.
         self.open.drain(..index);
@@ -138,6 +142,8 @@ impl Rounds {
         let end =
             start + if context.bug(Bug::NoDriftMargin) { length } else { Timing::within(length) };
         let deadline = context.settings.timing.deadline(end, length, self.bid.late_grace);
-        (context.now < deadline.stop_at).then_some(Lease { start, length, end, stamp, deadline })
+        let overrun = stop_time.saturating_sub(self.bid.late_grace);
+        let lease = Lease { start, length, end, stamp, deadline, overrun };
+        (context.now < deadline.stop_at).then_some(lease)
     }
 }

@@ -123,12 +123,13 @@ impl Voter {
         let Ask { ticket, round, stop_time, .. } = *ask;
         // One stamp on two sets means two clusters that formed apart.
         let ours = ask.voters.stamp() != voters.stamp() || ask.voters == *voters;
-        // The disk goes on covering the holder's stop time, whatever becomes of the file.
         let held = self.holder(context.now) == Some(ticket);
+        // The disk goes on covering a stop time once granted, whatever becomes of the file.
+        let covered = held && stop_time <= self.ledger.stop_time(ticket);
         let allowed = allowed
             && ours
             && !self.is_released(ticket)
-            && disk.covers(context, ticket.term, if held { Duration::ZERO } else { stop_time });
+            && disk.covers(context, ticket.term, if covered { Duration::ZERO } else { stop_time });
         let Some(synced) = disk.synced().filter(|_| allowed) else {
             let other = self.grant.filter(|&(holder, _)| holder != ticket);
             let left = other.map_or(Duration::ZERO, |(_, expiry)| expiry.since(context.now));

@@ -226,7 +226,9 @@ impl Node {
         // They see the vacancy up to a delay apart, so the stagger must exceed a round trip.
         let lease = self.context.lease();
         let last_resort = since + lease + lease / 3 * place;
-        if nominated.is_some() || self.context.reached(last_resort) {
+        // Clocks that run at different rates can undo the stagger, so the highest waits only once.
+        let first_in_line = place == 0 && self.campaign.defeats > 0;
+        if nominated.is_some() || first_in_line || self.context.reached(last_resort) {
             self.stand(nominated.is_some_and(|nominee| nominee.pinned));
         }
     }

@@ -3,6 +3,8 @@
 use core::time::Duration;
 
 use super::{Life, Node, Tenure};
+use crate::presence::Peer;
+use crate::supplement::DutyState;
 use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role};
 
 /// What the keeper of duties last said of itself.
@@ -35,8 +37,21 @@ impl Node {
 
     /// Whether it holds no ticket, and its duties are known to be gone.
     pub(super) fn is_idle(&self) -> bool {
-        matches!(self.tenure, Tenure::None)
-            && matches!(self.keeper, Keeper::Ready { .. } | Keeper::Unfit { idle: true })
+        matches!(self.tenure, Tenure::None) && self.duties() == DutyState::Gone
+    }
+
+    /// What it tells the others of its duties (R12).
+    pub(super) fn duties(&self) -> DutyState {
+        let running = |overdue| DutyState::Running { term: self.last_led, overdue };
+        match (self.office().filter(|leader| leader.has_duties()), self.keeper) {
+            _ if self.vouched => DutyState::Gone,
+            (_, Keeper::Unfit { idle: false }) => running(true),
+            (Some(leader), _) => {
+                running(self.context.now >= leader.end() + leader.rounds.bid.stop_time)
+            }
+            (None, Keeper::Starting) => DutyState::Unknown,
+            (None, Keeper::Ready { .. } | Keeper::Unfit { idle: true }) => DutyState::Gone,
+        }
     }
 
     /// How long past a lease its duties may live, if they start now.
@@ -65,9 +80,12 @@ impl Node {
             _ if self.life != Life::Running => (Reason::Stopping, Cause::Shutdown),
             (None, _) => (Reason::Retired, Cause::Retired),
             (Some(Role::Witness), _) => (Reason::Witness, Cause::Retired),
-            (_, Keeper::Unfit { idle: false }) => (Reason::Stuck, Cause::DutyFailed),
+            (_, Keeper::Unfit { idle: false }) if !self.vouched => {
+                (Reason::Stuck, Cause::DutyFailed)
+            }
+            _ if self.has_twin => (Reason::Twin, Cause::Twin),
             _ if self.paused => (Reason::Paused, Cause::Paused),
-            (_, Keeper::Unfit { idle: true }) => (Reason::Unfit, Cause::DutyFailed),
+            (_, Keeper::Unfit { .. }) => (Reason::Unfit, Cause::DutyFailed),
             _ if self.health == Health::Failing => (Reason::Unhealthy, Cause::Unhealthy),
             _ => return None,
         })
@@ -89,10 +107,24 @@ impl Node {
             _ if self.keeper == Keeper::Starting || self.health == Health::Pending => {
                 Reason::Starting
             }
-            _ if !self.majority(can_vote) && !self.leads_solo() => Reason::NoMajority,
+            _ if !self.majority(can_vote) && !self.leads_solo() => {
+                if self.is_slow() {
+                    Reason::Slow
+                } else {
+                    Reason::NoMajority
+                }
+            }
             _ if self.backoff.holds() => Reason::BackingOff,
             Phase::Voting => return None,
         })
+    }
+
+    /// Whether a majority answers it, but only with those that answer too late (R14).
+    fn is_slow(&self) -> bool {
+        let most = |heard: fn(&Peer) -> Option<&Presence>| {
+            self.voters.most(|id| self.peers.get(id).is_none_or(|peer| heard(peer).is_some()))
+        };
+        most(Peer::answering) && !most(Peer::timely)
     }
 
     pub(super) fn disk_covers_next_term(&self) -> bool {

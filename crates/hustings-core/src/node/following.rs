@@ -4,7 +4,8 @@ use super::{Node, Tenure};
 use crate::lease::Stage;
 use crate::presence::Peer;
 use crate::{
-    Ask, Boot, Cause, ElectionEvent, Heir, Loss, MemberId, Phase, Presence, Term, Ticket, Timing,
+    Ask, Boot, Cause, ElectionEvent, ForReceiver, Heir, Loss, MemberId, Phase, Presence, Term,
+    Ticket, Timing,
 };
 
 impl Node {
@@ -15,13 +16,14 @@ impl Node {
         serial: u64,
         echo: Option<(Boot, Phase)>,
         presence: &Presence,
+        for_us: &ForReceiver,
     ) -> bool {
         // No member runs on such times, and arithmetic on them could overflow.
         let sane = presence.profile.lease.max(presence.profile.heartbeat) <= Timing::MAX_LEASE;
         let Some(peer) = self.peers.get_mut(from).filter(|_| sane) else { return false };
         let known = peer.alive().map(|last| (last.boot, last.phase));
         let hears_us = echo.is_some_and(|(boot, _)| boot == self.context.boot);
-        let Some(news) = peer.hear(&mut self.context, serial, hears_us, presence) else {
+        let Some(news) = peer.hear(&mut self.context, serial, hears_us, presence, for_us) else {
             return false;
         };
 
@@ -40,10 +42,13 @@ impl Node {
         if echo == Some((self.context.boot, Phase::Blank)) {
             self.join_as_newcomer(presence);
         }
+        let vouched = hears_us && for_us.vouched == Some(self.duties()) && self.take_vouch();
         if !news {
-            return loaded || self.is_blank();
+            return loaded || vouched || self.is_blank();
         }
-        self.voter.ledger.clear_member(from, presence.idle_under);
+        self.find_twins();
+        let idle_under = self.peers.get(from).map_or_default(Peer::idle_under);
+        self.voter.ledger.clear_member(from, idle_under);
         self.floor = self.floor.max(presence.floor);
         self.learn_term(presence.promised.max(presence.floor));
         self.learn_won(presence.won);
@@ -63,6 +68,18 @@ impl Node {
         true
     }
 
+    pub(super) fn hear_other_boot(&mut self, from: MemberId) {
+        if let Some(peer) = self.peers.get_mut(from) {
+            peer.hear_replaced_boot(&mut self.context);
+            self.find_twins();
+        }
+    }
+
+    fn find_twins(&mut self) {
+        self.peers.find_twins(&self.context);
+        self.has_twin = self.peers.see_our_twin();
+    }
+
     /// Notes that `term` was won, which ends any election from before it.
     pub(super) fn learn_won(&mut self, term: Term) {
         if term > self.context.won {
@@ -79,8 +96,10 @@ impl Node {
         let ticket = ask.ticket;
         let outranks = self.peers.get(ticket.id).is_some_and(|peer| peer.rank() > self.rank());
         if let Tenure::Leader(leader) = &mut self.tenure {
-            // With no quorum, two leaders meet when a partition heals.
-            if outranks && !self.context.settings.quorum {
+            if self.context.settings.quorum {
+                self.learn_won(ticket.term);
+            } else if outranks {
+                // With no quorum, two leaders meet when a partition heals.
                 leader.resign(
                     &mut self.context,
                     Cause::Outranked,
@@ -150,6 +169,7 @@ impl Node {
     pub(super) fn advance_following(&mut self) {
         if self.peers.expire(&mut self.context) {
             self.herald.beat_soon(&self.context);
+            self.find_twins();
         }
         if let Some((ticket, _)) = self.followed.take_if(|(_, until)| self.context.reached(*until))
         {

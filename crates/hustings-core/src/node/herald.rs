@@ -7,6 +7,7 @@ use super::{Node, Tenure};
 use crate::context::Context;
 use crate::lease::Leader;
 use crate::presence::Peer;
+use crate::supplement::Supplement;
 use crate::{ElectionEvent, Instant, MemberId, Message, Presence, Reason, Term};
 
 /// News that can wait does so for this long, so that changes are told once and the hosts have
@@ -47,7 +48,8 @@ impl Herald {
 
 fn report(context: &mut Context, to: &Peer, presence: &Presence) {
     let (serial, echo) = (context.serial(), to.alive().map(|theirs| (theirs.boot, theirs.phase)));
-    context.send(to.id(), Message::Presence { serial, echo, presence: Box::new(*presence) });
+    let (presence, for_receiver) = (Box::new(*presence), to.for_receiver(context.now));
+    context.send(to.id(), Message::Presence { serial, echo, presence, for_receiver });
 }
 
 impl Node {
@@ -136,6 +138,13 @@ impl Node {
             profile: self.context.profile,
             contenders_alive,
             contenders_eligible,
+            supplement: Supplement {
+                duties: self.duties(),
+                others_running: self.peers.running(|ticket| self.voter.is_released(ticket)),
+                stored_stop_time: self.disk.longest_stop_time(&self.context),
+                voter_boots: self.peers.voter_boots(&self.voters),
+                summary: self.context.settings.duties,
+            },
         }
     }
 }

@@ -6,6 +6,7 @@ mod following;
 mod herald;
 mod pairing;
 mod requests;
+mod resigning;
 mod status;
 mod tenure;
 mod voting;
@@ -44,6 +45,7 @@ enum Life {
 
 /// One member's part in one election.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Node {
     context: Context,
     life: Life,
@@ -68,6 +70,12 @@ pub struct Node {
     campaign: Campaign,
     tenure: Tenure,
     keeper: Keeper,
+    /// The term in which it last started duties; 0 if it has not since this boot.
+    last_led: Term,
+    /// An operator has vouched that duties which the keeper could not stop are gone.
+    vouched: bool,
+    /// Another running member has this id (R13).
+    has_twin: bool,
     health: Health,
     paused: bool,
     backoff: Backoff,
@@ -113,6 +121,9 @@ impl Node {
             campaign: Campaign::new(&context, quiet_until),
             tenure: Tenure::None,
             keeper: Keeper::Starting,
+            last_led: Term(0),
+            vouched: false,
+            has_twin: false,
             health: Health::default(),
             paused: stored.is_some_and(|stored| stored.paused),
             backoff: Backoff::default(),
@@ -133,8 +144,8 @@ impl Node {
             return;
         }
         match message {
-            Message::Presence { serial, echo, presence } => {
-                if !self.hear_presence(from, serial, echo, &presence) {
+            Message::Presence { serial, echo, presence, for_receiver } => {
+                if !self.hear_presence(from, serial, echo, &presence, &for_receiver) {
                     return;
                 }
             }
@@ -158,6 +169,11 @@ impl Node {
         if self.wake(now) {
             self.greet(from);
         }
+    }
+
+    /// Notes a new packet from a process that another has since replaced as member `from` (R13).
+    pub fn handle_other_boot(&mut self, now: Instant, from: MemberId) {
+        self.handle(now, |node| node.hear_other_boot(from));
     }
 
     /// Acts on whatever has come due.
@@ -202,8 +218,7 @@ impl Node {
             if settings.algorithm != node.context.settings.algorithm {
                 node.campaign.leave_election(settings.algorithm);
             }
-            node.context.profile = settings.profile();
-            node.context.settings = Settings { id: node.context.id(), ..settings };
+            node.context.set_settings(settings);
             if node.inquiry.is_some() {
                 node.voters = wanted;
             }

@@ -7,6 +7,7 @@ use crate::damping::Backoff;
 use crate::disk::BLOCK;
 use crate::lease::{Leader, Stage};
 use crate::presence::Peer;
+use crate::supplement::DutyState;
 use crate::{
     Cause, Denial, ElectionEvent, Force, Heir, MAX_FLOOR, MAX_VOTERS, MemberId, Message, Petition,
     Phase, Reason, Request, Stamp, Term, Ticket, Voters,
@@ -160,14 +161,31 @@ impl Node {
         Ok(Force::Voters(voters.ids().into()))
     }
 
+    /// Takes an operator's word that this member's own duties are gone, if it has any that it does
+    /// not mean to run. Gives whether it had.
+    pub(super) fn take_vouch(&mut self) -> bool {
+        let left = self.duties() != DutyState::Gone
+            && self.first_hand_leader().is_none_or(|it| it.id != self.context.id());
+        self.vouched |= left;
+        left
+    }
+
     fn vouch(&mut self, member: MemberId) -> Result<(), Denial> {
         if member == self.context.id() {
-            return Err(Denial::Running(member));
+            return self.take_vouch().then_some(()).ok_or(Denial::Running(member));
         }
-        if self.peers.get(member).ok_or(Denial::UnknownMember(member))?.alive().is_some() {
-            return Err(Denial::Running(member));
-        }
-        if self.other_of_pair() == Some(member) {
+        let paired = self.other_of_pair() == Some(member);
+        let peer = self.peers.get_mut(member).ok_or(Denial::UnknownMember(member))?;
+        let heard = peer.alive().copied();
+        if let Some(report) = heard {
+            let holds_lease = report.leader.is_some_and(|leader| leader.id == member);
+            if report.supplement.duties == DutyState::Gone || holds_lease {
+                return Err(Denial::Running(member));
+            }
+            // The member is told, so that later leaders need no word of their own.
+            peer.vouched = Some(report.supplement.duties);
+            self.greet(member);
+        } else if paired {
             if !self.pair.armed {
                 self.learn_term(self.highest.plus(LEAP));
             }
@@ -176,7 +194,7 @@ impl Node {
         }
         let awaited = match (&mut self.tenure, self.followed) {
             (Tenure::Leader(Leader { stage: Stage::Waiting(account), .. }), _) => {
-                account.write_off(&mut self.context, member)
+                account.awaits(member) && account.write_off(&mut self.context, member)
             }
             (_, Some((ticket, _)))
                 if !self.peers.reachable(ticket.id).is_some_and(|it| it.settled) =>
@@ -186,6 +204,6 @@ impl Node {
             }
             _ => false,
         };
-        if awaited { Ok(()) } else { Err(Denial::NotAwaited(member)) }
+        if awaited || heard.is_some() { Ok(()) } else { Err(Denial::NotAwaited(member)) }
     }
 }

@@ -6,12 +6,20 @@ use alloc::vec::Vec;
 
 use super::{Node, Tenure};
 use crate::lease::{Leader, Stage};
-use crate::presence::Peer;
+use crate::presence::{Delay, Peer};
 use crate::timing::millis;
 use crate::{
     Instant, Listed, MemberId, MemberStatus, Phase, Reason, Role, State, Status, Term, Ticket,
     membership,
 };
+
+fn still_running(members: &[MemberId]) -> String {
+    format!(
+        "starts nothing, since the duties of {} may still run, by its own report: {}",
+        Listed(members),
+        Reason::Stuck.remedy()
+    )
+}
 
 impl Node {
     /// This member's part. Here and below, leases are compared with `now`, whatever is overdue.
@@ -76,7 +84,12 @@ impl Node {
     /// Why `peer` cannot lead, from its own word or, between contenders, the voters'.
     pub(super) fn reason_of(&self, peer: &Peer, (alive, eligible): (u128, u128)) -> Option<Reason> {
         match peer.alive() {
-            Some(presence) => presence.reason,
+            Some(_) if peer.is_twin() => Some(Reason::Twin),
+            Some(presence) => {
+                // If every link is slow, the fault is likelier to be this member's.
+                let slow = peer.delay > Delay::Short && self.majority(|_| true);
+                presence.reason.or(slow.then_some(Reason::Slow))
+            }
             None if self.talks_with(peer) || !peer.is_among(alive) => Some(Reason::Down),
             None => (!peer.is_among(eligible)).then_some(Reason::Unknown),
         }
@@ -85,11 +98,11 @@ impl Node {
     fn members(&self, now: Instant, follows: Option<MemberId>) -> Vec<MemberStatus> {
         let hearsay = self.peers.hearsay(&self.context);
         let others = self.peers.iter().map(|peer| MemberStatus {
-            hears_us: peer.reachable().is_some(),
+            hears_us: peer.answering().is_some(),
             follows: peer.alive().and_then(|presence| presence.leader).map(|ticket| ticket.id),
             differs: peer
                 .alive()
-                .map_or_default(|presence| self.context.profile.differences(&presence.profile)),
+                .map_or_default(|presence| peer.differences(&self.context, presence)),
             flaps: peer.flaps.count(&self.context.settings, now),
             ..MemberStatus::new(peer.rank(), peer.listing.role, self.reason_of(peer, hearsay))
         });
@@ -113,6 +126,9 @@ impl Node {
             return Some(format!("no state yet, and waiting for {}: {remedy}", Listed(&missing)));
         }
         if let Some(Leader { stage: Stage::Waiting(account), .. }) = self.office() {
+            if let reporting @ [_, ..] = &account.reporting_duties()[..] {
+                return Some(format!("holds the lease, but {}", still_running(reporting)));
+            }
             if account.debtors().is_empty() {
                 return Some("holds the lease, and waits out the stop time, in case a member that is no longer listed was leading".into());
             }
@@ -136,6 +152,14 @@ impl Node {
             presence.is_some_and(|it| it.leader == Some(*ticket) && !it.settled)
         };
         if let Some(ticket) = holder.filter(unsettled) {
+            let others = self.peers.iter().filter(|peer| peer.id() != ticket.id);
+            let others =
+                others.filter(|peer| peer.duties(|it| self.voter.is_released(it)).is_running());
+            let own = self.duties().is_running().then(|| self.context.id());
+            if let reporting @ [_, ..] = &others.map(Peer::id).chain(own).collect::<Vec<_>>()[..] {
+                let why = still_running(reporting);
+                return Some(format!("member {} holds the lease, but {why}", ticket.id));
+            }
             return Some(format!(
                 "member {} holds the lease, but its duties are not running: its own status says why",
                 ticket.id

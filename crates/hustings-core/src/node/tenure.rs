@@ -5,9 +5,10 @@ use super::herald::lull;
 use super::voting::Question;
 use super::{Life, Node, Tenure};
 use crate::lease::{Bid, Candidate, Leader, Stage};
+use crate::presence::Peer;
 use crate::timing::millis;
 use crate::{
-    Boot, Bug, Cause, ElectionEvent, Grant, Heir, MemberId, Message, Output, Phase, Refusal,
+    Boot, Bug, Cause, ElectionEvent, Grant, Heir, MemberId, Message, Order, Output, Phase, Refusal,
     Report, Stamp, Ticket, membership,
 };
 
@@ -29,7 +30,7 @@ impl Node {
         if !(votes && ready && self.disk_covers_next_term()) {
             return;
         }
-        self.highest = self.highest.plus(1);
+        (self.highest, self.vouched) = (self.highest.plus(1), false);
         let boot = if self.context.bug(Bug::NoBootNonce) { Boot(0) } else { self.context.boot };
         let ticket = Ticket { term: self.highest, id: self.context.id(), boot };
         let late_grace = self.context.settings.timing.late_grace();
@@ -47,7 +48,9 @@ impl Node {
             (Ok(grant), Tenure::Candidate(candidate))
                 if grant.ticket == candidate.rounds.bid.ticket =>
             {
-                if let Some(leader) = candidate.count(&mut self.context, &self.peers, from, &grant)
+                if !self.peers.get(from).is_some_and(Peer::is_twin)
+                    && let Some(leader) =
+                        candidate.count(&mut self.context, &self.peers, from, &grant)
                 {
                     self.take_office(leader);
                 }
@@ -67,6 +70,12 @@ impl Node {
 
     fn take_office(&mut self, mut leader: Leader) {
         leader.rounds.due = self.context.now + lull(&self.context);
+        if let Some((ticket, Some(Heir { id, pinned: false }))) = self.released
+            && ticket.id == self.context.id()
+            && let Some(heir) = self.peers.get_mut(id)
+        {
+            heir.note_failed_take_back(&self.context);
+        }
         self.learn_won(leader.ticket().term);
         self.followed = None;
         self.tenure = Tenure::Leader(leader);
@@ -104,6 +113,8 @@ impl Node {
             }
             (Report::Up { .. } | Report::Stopping { .. } | Report::Gone { .. }, _) => {}
         }
+        // An operator's word is about the duties that were left then, and about no later ones.
+        self.vouched &= self.office().is_some() || !matches!(self.keeper, Keeper::Ready { .. });
     }
 
     pub(super) fn advance_tenure(&mut self) {
@@ -111,6 +122,7 @@ impl Node {
         if self.office().is_some() {
             self.consider_resigning();
             self.start_duties();
+            self.raise_stop_time();
             self.change_voters();
             self.renew();
             self.leave_office();
@@ -147,51 +159,6 @@ impl Node {
         }
     }
 
-    fn consider_resigning(&mut self) {
-        let (bar, own) = (self.bar(), self.rank());
-        let Tenure::Leader(leader) = &mut self.tenure else { return };
-        let (context, bid) = (&mut self.context, leader.rounds.bid);
-        leader.watch_deadline(context);
-        if let Some((_, cause)) = bar {
-            return leader.resign(context, cause, None);
-        }
-        // A later leadership can be known only if disks were lost. This term is then no fencing token.
-        let latest = context.won.max(self.voters.stamp().term);
-        if bid.ticket.term <= self.floor || (bid.ticket.term < latest && context.settings.quorum) {
-            return leader.resign(
-                context,
-                Cause::TermFloor,
-                Some(Heir { id: own.id, pinned: bid.pinned }),
-            );
-        }
-        // P4. Presence is a higher member's standing request for the lead, and the leader times it,
-        // because a member that keeps restarting cannot remember its own flaps.
-        let Some(preempt) =
-            context.settings.timing.preempt.filter(|_| leader.is_acting() && !bid.pinned)
-        else {
-            return;
-        };
-        let mut heir = None;
-        for peer in self.peers.iter().filter(|peer| peer.rank() > own) {
-            let Some(since) = peer.steady_since else { continue };
-            let wait = peer.flaps.stretch(&context.settings, context.now, preempt);
-            if context.reached(since + wait) {
-                heir = heir.max(Some(peer.rank()));
-            } else if wait > preempt && leader.damped < since {
-                leader.damped = since;
-                let flaps = peer.flaps.count(&context.settings, context.now);
-                context.tell(ElectionEvent::Damped {
-                    member: peer.id(),
-                    flaps,
-                    wait_ms: millis(wait),
-                });
-            }
-        }
-        if let Some(heir) = heir {
-            leader.resign(context, Cause::Outranked, Some(Heir { id: heir.id, pinned: false }));
-        }
-    }
-
     fn start_duties(&mut self) {
         let (other, stop_time) = (self.other_of_pair(), self.stop_time());
         let Tenure::Leader(leader) = &mut self.tenure else { return };
@@ -216,7 +183,26 @@ impl Node {
             );
         } else if context.now < until {
             leader.start(context, self.peers.by_urgency(None));
+            self.last_led = bid.ticket.term;
             self.voter.ledger.settle(bid.ticket, false);
+        }
+    }
+
+    /// Asks for the longer stop time that running duties have come to need, once a majority has it
+    /// on disk and so can grant it.
+    fn raise_stop_time(&mut self) {
+        let wanted = self.stop_time();
+        let short = |leader: &Leader| leader.has_duties() && leader.rounds.bid.stop_time < wanted;
+        if !self.office().is_some_and(short) {
+            return;
+        }
+        let stored = self.disk.longest_stop_time(&self.context) >= wanted
+            && self.majority(|it| it.supplement.stored_stop_time >= wanted);
+        let Tenure::Leader(leader) = &mut self.tenure else { return };
+        if self.context.bug(Bug::UngrantedOverrun) {
+            self.context.order(Order::OverrunGranted { term: self.last_led, overrun: wanted });
+        } else if stored {
+            (leader.rounds.bid.stop_time, leader.rounds.due) = (wanted, self.context.now);
         }
     }
 

@@ -4,6 +4,7 @@ use core::time::Duration;
 
 use super::Node;
 use crate::lease::{Findings, Voter};
+use crate::presence::Peer;
 use crate::{
     Ask, Bug, ElectionEvent, Grant, Information, MemberId, Message, Phase, Presence, Refusal,
     Stored, Term, Ticket, Voters, membership,
@@ -21,7 +22,9 @@ impl Node {
         if let Some(ticket) = release {
             self.hear_release(ticket, None);
         }
-        if self.is_current(from, ask) {
+        // R13: each of two twins could gather a majority that meets the other's only in their id.
+        let twin = self.has_twin || self.peers.get(from).is_some_and(|peer| peer.has_other_boot);
+        if self.is_current(from, ask) && !twin {
             self.reply(from, Question::Acquire, ask);
             if self.peers.get(from).is_some_and(|peer| peer.rank() > self.rank()) {
                 self.campaign.note_candidate();
@@ -36,10 +39,12 @@ impl Node {
         }
     }
 
-    /// Whether `ask` is `from`'s own, and not of a boot that has ended.
+    /// Whether `ask` is `from`'s own, not of a boot that has ended, and not so late that a grant
+    /// would only keep others from being elected (R14).
     fn is_current(&self, from: MemberId, ask: &Ask) -> bool {
-        ask.ticket.id == from
-            && !self.peers.get(from).is_some_and(|peer| peer.has_departed(ask.ticket.boot))
+        let boot = ask.ticket.boot;
+        let useless = |peer: &Peer| peer.has_departed(boot) || peer.is_stale(boot);
+        ask.ticket.id == from && !self.peers.get(from).is_some_and(useless)
     }
 
     fn reply(&mut self, to: MemberId, question: Question, ask: &Ask) {

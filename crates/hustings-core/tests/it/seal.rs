@@ -79,6 +79,30 @@ fn a_second_process_with_the_same_id_is_never_heard_and_is_reported() {
 }
 
 #[test]
+fn only_new_packets_show_that_a_replaced_process_still_runs() {
+    let (mut a, mut b) = introduced();
+    let recorded = packet(&mut a, B, 1);
+    b.open(at(2), &recorded).unwrap();
+    introduce(&mut sealer(1, 9), &mut b, at(3));
+    let new = packet(&mut a, B, 2);
+    let shown = [&recorded, &new, &new].map(|packet| match b.open(at(4), packet) {
+        Err(Dropped::Unproven { replaced, .. }) => replaced,
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(shown, [false, true, false]);
+}
+
+#[test]
+fn presence_arrives_whole_wherever_it_stands_in_a_packet() {
+    let (mut a, mut b) = introduced();
+    let report = crate::presence::first_report();
+    let messages: Vec<_> = [report, Message::Inquire(1)].into_iter().cycle().take(100).collect();
+    let (packet, count) = a.seal(B, &messages);
+    assert!(packet.len() <= MAX_PACKET && (10..100).contains(&count));
+    assert_eq!(b.open(at(2), &packet).unwrap().messages, messages[..count]);
+}
+
+#[test]
 fn a_flood_of_unproven_packets_gets_few_answers() {
     let (mut a, mut b) = (sealer(1, 1), sealer(2, 2));
     let opening = packet(&mut a, B, 0);

@@ -1,5 +1,5 @@
-//! P4: once things are quiet, the highest-ranked eligible member leads, unless `preempt` is
-//! "never" or an operator chose otherwise.
+//! P4: once things are quiet, no eligible member would take the lead back from the leader, unless
+//! an operator chose that one.
 
 use std::time::Duration;
 
@@ -18,13 +18,15 @@ impl World {
     fn usurped(&self) -> Option<(usize, usize)> {
         let leader = self.judge.serving.iter().next()?;
         let host = &self.hosts[leader];
-        host.settings.timing.preempt?;
+        let timing = host.settings.timing;
         let rank = |index: usize| {
             let Host { id, settings, .. } = &self.hosts[index];
             Rank { priority: settings.listing(*id).map_or(0, |it| it.priority), id: *id }
         };
         let fit = self.hosts_where(Host::is_fit);
-        if fit.iter().all(|index| rank(index) <= rank(leader)) {
+        if self.twin.is_some()
+            || !fit.iter().any(|index| timing.takes_back(rank(index), rank(leader)))
+        {
             return None;
         }
         let best = self.contenders().iter().max_by_key(|&index| rank(index))?;
@@ -41,7 +43,8 @@ impl World {
         });
         let pinned =
             || host.node.as_ref().is_some_and(|it| it.status(host.clock.read(self.now)).pinned);
-        (rank(best) > rank(leader) && quiet && !pinned()).then_some((leader, best))
+        (timing.takes_back(rank(best), rank(leader)) && quiet && !pinned())
+            .then_some((leader, best))
     }
 
     fn best_is_overdue(&self) -> bool {

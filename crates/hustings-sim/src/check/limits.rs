@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hustings_core::{Force, Request, Timing};
+use hustings_core::{Force, Request, State, Timing};
 use serde::Serialize;
 
 use super::{Judge, Promise};
@@ -20,6 +20,10 @@ pub enum Limit {
     NoQuorum,
     /// A clock's rate is off by more than `rho`.
     Clock,
+    /// The clock of a member that led, stood or was joining has stood still.
+    StoodStill,
+    /// A member has a twin, and is the only voter, or the members do not all hear each other.
+    Twin,
     /// Duties outlive every signal, and no fence agent is set.
     Unfenced,
     /// Most voters' disks were wiped together, or one of a fenced pair's.
@@ -39,7 +43,10 @@ pub enum Limit {
 impl Limit {
     pub(super) fn covers(self, promise: Promise) -> bool {
         match self {
-            _ if promise == Promise::Contract => false,
+            _ if matches!(promise, Promise::Contract | Promise::R11) => false,
+            Self::StoodStill | Self::Twin => {
+                matches!(promise, Promise::P1 | Promise::P2 | Promise::R1)
+            }
             Self::Unfenced | Self::DuesLost => promise == Promise::P1,
             Self::StateLost | Self::Leapt => promise == Promise::P2,
             Self::NoQuorum | Self::Clock | Self::WipedInChange | Self::Unformed | Self::Forced => {
@@ -53,7 +60,9 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NoQuorum => "without a quorum",
-            Self::Clock => "when a clock's rate is off by more than 1%",
+            Self::Clock => "when a clock's rate is off by more than 11%",
+            Self::StoodStill => "when a leader's clock stands still",
+            Self::Twin => "of twins that the other members cannot compare",
             Self::Unfenced => "of a job that cannot be killed, without fencing",
             Self::StateLost => "once most disks are wiped",
             Self::DuesLost => "past the lease, once most disks are wiped",
@@ -84,6 +93,7 @@ impl World {
         let limit = match action {
             Action::Host(Blow::Wipe, _) => return self.weigh_wipe(index),
             Action::Clock(_, ppm) if ppm.unsigned_abs() > Timing::RHO_PPM => Limit::Clock,
+            Action::Host(Blow::Stall, _) if self.relies_on_its_clock(index) => Limit::StoodStill,
             Action::Ask(_, Request::Force(Force::Form | Force::Voters(_))) => Limit::Forced,
             Action::Ask(_, Request::Force(Force::Vouch(id)))
                 if self.index(*id).is_some_and(|it| self.may_act_alone(it, index)) =>
@@ -114,6 +124,28 @@ impl World {
         self.judge.pass(limit);
     }
 
+    /// Whether a host has duties or a ticket, or is asking what it has promised. A voter's grants
+    /// only last longer when its clock stands still.
+    fn relies_on_its_clock(&self, index: usize) -> bool {
+        let host = &self.hosts[index];
+        let state = host.node.as_ref().map(|node| node.state(host.clock.read(self.now)));
+        host.keeper.term().is_some()
+            || host.disk.content.is_none()
+            || matches!(state, Some(State::Candidate | State::Leader))
+    }
+
+    /// Notes whether twins could go unnoticed: each must be heard, by members that hear each other.
+    pub fn weigh_twin(&mut self) {
+        let Some(twin) = self.twin else { return };
+        let others = self.everyone() & !Group::of(twin.original);
+        let connected =
+            others.iter().all(|it| self.in_touch(it) & self.everyone() == self.everyone());
+        let alone = self.is_majority(Group::of(twin.original));
+        if !connected || alone || !self.judge.blank.is_empty() {
+            self.judge.pass(Limit::Twin);
+        }
+    }
+
     /// Whether `target` has power, or has left the pair that `voucher` takes it to be part of.
     fn may_act_alone(&self, target: usize, voucher: usize) -> bool {
         let (target, file) = (&self.hosts[target], &self.hosts[voucher].settings);
@@ -127,7 +159,7 @@ impl World {
         let Host { settings: file, keeper, .. } = &self.hosts[index];
         let differs = |host: &Host| !host.settings.wanted_voters().eq(file.wanted_voters());
         let changing = nanos(file.timing.lease) < self.judge.lease
-            || self.hosts.iter().any(|host| differs(host) || host.is_changing_voters());
+            || self.members().iter().any(|host| differs(host) || host.is_changing_voters());
         let voters = self.named(file.wanted_voters());
         let lost = (voters & self.judge.wiped).len() * 2 > voters.len() || file.is_fenced_pair();
         let dues = !keeper.overrun.is_zero()

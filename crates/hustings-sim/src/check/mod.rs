@@ -8,6 +8,7 @@ mod limits;
 mod one_leader;
 mod one_lease;
 mod progress;
+mod replaced;
 mod rising_terms;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::fmt;
 
 use hustings_core::{Settings, Term};
 pub use limits::Limit;
+pub(crate) use progress::timely_latency;
 use serde::Serialize;
 
 use crate::NoteKind;
@@ -36,6 +38,8 @@ pub enum Promise {
     /// No member wins the lease while another's lasts. A winner also waits for earlier leaders, so
     /// a fault here may not show as one of P1.
     R1,
+    /// A leader whose clock has stood still kills its duties as soon as it knows of a later term.
+    R11,
     /// In a sound cluster, the voters become those that the file wants.
     M5,
     /// A node keeps to what its driver relies on, such as one write at a time.
@@ -92,6 +96,10 @@ pub(crate) struct Judge {
     /// The hosts whose duties run under a running node, and when there last was one.
     serving: Group,
     served_until: u64,
+    /// The leaderships that have begun since the last fault was dealt with.
+    moves: usize,
+    /// The leader that has just given way to a higher member.
+    pub gave_way: Option<usize>,
     /// For each leader, since when it has served, and the voters that have never let it down.
     backing: Vec<(u64, Group)>,
 }
@@ -110,6 +118,8 @@ impl Judge {
             blank: Group::NONE,
             serving: Group::NONE,
             served_until: 0,
+            moves: 0,
+            gave_way: None,
             backing: vec![(0, Group::NONE); hosts],
         };
         judge.note_file(file);

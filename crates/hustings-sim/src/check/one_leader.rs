@@ -27,7 +27,10 @@ impl World {
             let unfenced = |host: &Host| !host.settings.members.iter().all(|it| it.fenced);
             let unfenced = self.hosts_where(unfenced) | self.judge.unlisted;
             let deaf = self.hosts_where(|it| it.keeper.resists() || it.life == Life::Suspended);
-            if !(acting & deaf & unfenced).is_empty() {
+            // R12: no excuse where the new leader has had time to hear that the duties still run.
+            let settled = self.now > self.judge.calm_since + self.judge.lease;
+            let heard = if settled { self.in_touch(index) } else { Group::NONE };
+            if !(acting & deaf & unfenced & !heard).is_empty() {
                 self.judge.pass(Limit::Unfenced);
             }
             self.breach(

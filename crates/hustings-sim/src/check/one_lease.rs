@@ -6,7 +6,10 @@ use crate::world::{Group, World};
 impl World {
     /// The members that would answer "I lead".
     pub(super) fn lease_holders(&self) -> Group {
-        self.hosts_where(|host| host.claim.is_some_and(|it| host.clock.read(self.now) < it.until))
+        self.hosts_where(|host| {
+            let lasts = host.claim.is_some_and(|it| host.clock.read(self.now) < it.until);
+            lasts && !host.clock.is_stopped()
+        })
     }
 
     /// To be called when `index` wins the lease.

@@ -36,15 +36,16 @@ fn a_cluster_that_could_elect_and_does_not_breaks_p3() {
 
 #[test]
 fn a_leader_that_lapses_while_it_reaches_a_majority_breaks_p3() {
-    let lapse = |world: &mut World| world.hosts[2].clock.set_rate(world.now, 8_000_000);
-    let script = "members 3\npreempt never\nlatency 90ms\nbegin\nwait 5s\nexpect leader 3";
+    let lapse = |world: &mut World| world.hosts[2].clock.set_rate(world.now, 3_000_000);
+    let script = "members 3\npreempt never\nbegin\nlatency 90ms\nwait 5s\nexpect leader 3";
     assert_eq!(broken(script, |_| ()), []);
     assert_eq!(broken(script, lapse).first(), Some(&Promise::P3));
 }
 
 #[test]
 fn a_best_member_that_never_takes_over_breaks_p4() {
-    let script = "members 3\ndamping off\nbegin\nhealth 3 failing\nwait 2s\nexpect leader 2";
+    let script =
+        "members 3\npreempt 5s\ndamping off\nbegin\nhealth 3 failing\nwait 2s\nexpect leader 2";
     assert_eq!(broken(script, |_| ()), []);
     assert_eq!(broken(script, seem_healthy), [Promise::P4]);
 }

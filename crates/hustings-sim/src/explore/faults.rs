@@ -14,6 +14,7 @@ pub(super) enum Fault {
     Partition,
     Weather,
     Meddle,
+    Slow,
     Crash,
     Restart,
     Wipe,
@@ -32,12 +33,13 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::Cut,
         Self::Isolate,
         Self::Partition,
         Self::Weather,
         Self::Meddle,
+        Self::Slow,
         Self::Crash,
         Self::Restart,
         Self::Wipe,
@@ -64,9 +66,19 @@ impl Author {
                 let (weather, cure) = self.weather(fault, who, same);
                 (Action::Net(weather), Some(Action::Net(cure)))
             }
+            Fault::Slow => {
+                self.slow_down(who);
+                let filter = Filter { kind: None, from: Who::All, to: Who::All };
+                let cure = Weather::Rule(Rule { fate: Fate::Pass, count: None, filter });
+                return self.cures.push(Action::Net(cure));
+            }
             Fault::Crash | Fault::Restart | Fault::Wipe => return self.outage(fault, who, same),
             Fault::Freeze => {
-                let blow = self.pick(&[Blow::Pause, Blow::Suspend]);
+                let blow = if self.stalls {
+                    Blow::Stall
+                } else {
+                    self.pick(&[Blow::Pause, Blow::Suspend])
+                };
                 (Action::Host(blow, who), Some(Action::Host(Blow::Resume, same)))
             }
             Fault::Disk => {
@@ -75,6 +87,7 @@ impl Author {
                 (Action::Disk(who, mode), Some(Action::Disk(same, DiskMode::Ok)))
             }
             Fault::Job if self.one_in(3) => (Action::Host(Blow::Exit, who), None),
+            Fault::Job if self.one_in(3) => (Action::Grow(who, self.time(10, 300)), None),
             Fault::Job => {
                 let worst = if self.setup.fence { Job::Stuck } else { Job::Deaf };
                 let slow = Job::Slow(self.time(1, 200));
@@ -111,6 +124,18 @@ impl Author {
         self.cures.extend(cure);
     }
 
+    /// Makes `who` slow to hear, to be heard, or both: by a delay, or by a narrow link.
+    pub fn slow_down(&mut self, who: Who) {
+        let (delay, each) = (self.time(5, 300), self.time(1, 40));
+        let fate = self.pick(&[Fate::Delay(delay), Fate::Narrow(each)]);
+        let ways = [(who.clone(), Who::All), (Who::All, who)];
+        let range = self.pick(&[0..1, 1..2, 0..2]);
+        for (from, to) in ways[range].iter().cloned() {
+            let filter = Filter { kind: None, from, to };
+            self.net(Weather::Rule(Rule { fate, count: None, filter }));
+        }
+    }
+
     /// Takes members out of the file: most often the highest, which is likely to lead, and to be
     /// cut off or to see the others restart. The cure lists all again.
     fn removal(&mut self, who: Who) {
@@ -139,7 +164,7 @@ impl Author {
         self.cures.push(Action::Host(Blow::Recover, Who::Ids(vec![id])));
     }
 
-    fn victim(&mut self) -> Who {
+    pub fn victim(&mut self) -> Who {
         match self.rng.u32(..12) {
             0..3 => Who::Leader,
             3 => Who::Candidate,

@@ -9,6 +9,7 @@ use hustings_core::{Algorithm, Health, MemberId, Request, Timing};
 use super::Search;
 use super::faults::Fault;
 use crate::Script;
+use crate::check::timely_latency;
 use crate::script::{
     Action, Agent, Blow, Cable, Change, Cue, DiskMode, Fate, Filter, Job, Rule, Setup, Step,
     Weather, Who,
@@ -18,6 +19,8 @@ pub(super) struct Author {
     pub rng: Rng,
     pub setup: Setup,
     pub lease: Duration,
+    /// Whether a host that freezes has its clock stand still too. Such runs pass a limit of P1.
+    pub stalls: bool,
     pub actions: Vec<Action>,
     /// What will undo recent faults.
     pub cures: Vec<Action>,
@@ -28,6 +31,7 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
         rng: Rng::with_seed(seed).fork(),
         setup: Setup { seed, fence: search.fencing, ..Setup::default() },
         lease: Duration::ZERO,
+        stalls: false,
         actions: Vec::with_capacity(64),
         cures: Vec::new(),
     };
@@ -38,6 +42,7 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
     if search.fencing {
         mix.push(Fault::Agent);
     }
+    author.stalls = author.one_in(6);
     author.cluster(search, &mix);
     author.climate();
     author.storm(&mut mix);
@@ -100,14 +105,18 @@ impl Author {
         self.lease = Duration::from_millis(self.pick(&[100, 200, 200, 1000]));
         let lease = self.lease;
         let algorithm = self.pick(&Algorithm::ALL);
-        let beats = if self.one_in(16) { 10 } else { self.pick(&[3, 4, 4]) };
+        let beats = if self.one_in(8) { 10 } else { self.pick(&[3, 4, 4]) };
         let mut changes = vec![
             Change::Algorithm(search.algorithm.unwrap_or(algorithm)),
             Change::Lease(lease),
             Change::Heartbeat(Duration::from_micros((lease / beats).subsec_micros().into())),
-            Change::Preempt(if self.one_in(5) { None } else { Some(self.time(10, 60)) }),
             Change::Damping(self.one_in(4)),
         ];
+        // Left out, only a greater priority takes the lead back.
+        if !self.one_in(8) {
+            let wait = self.time(10, 60);
+            changes.push(Change::Preempt((!self.one_in(5)).then_some(wait)));
+        }
         let options = [
             (8, Change::Textbook(true)),
             (8, Change::Grace(self.time(5, 150))),
@@ -186,8 +195,9 @@ impl Author {
     fn calm(&mut self, mix: &[Fault]) {
         self.net(Weather::Heal);
         self.net(Weather::Deliver(Filter { kind: None, from: Who::All, to: Who::All }));
-        let (least, most) = self.pick(&[(10_000, 1000), (10_000, 100), (1000, 20), (8, 6)]);
-        self.net(Weather::Latency(self.lease / least, self.lease / most));
+        let limit = timely_latency(&self.setup.settings().timing);
+        let (least, most) = self.pick(&[(1000, 100), (1000, 10), (100, 2), (2, 1)]);
+        self.net(Weather::Latency(limit / least, limit / most));
         let voters = self.rng.usize(1..=self.setup.members.len());
         let left_out = usize::from(self.one_in(3));
         let listed = self.some(self.setup.members.len() - left_out);
@@ -208,17 +218,48 @@ impl Author {
         }
         self.leave_a_core();
         self.actions.push(Action::Settle);
-        if self.one_in(8) {
-            // A steady leader, which some member's fall or return must not unseat.
-            self.actions.push(Action::Wait(self.lease / 10 * 32, None));
-            for _ in 0..3 {
-                let fault = self.pick(&[Fault::Cut, Fault::Isolate, Fault::Crash, Fault::Freeze]);
-                self.fault(fault);
-                let wait = Action::Wait(self.time(30, 130), None);
-                self.actions.push(wait);
-                self.actions.extend(self.cures.pop());
-            }
+        match self.rng.u32(..8) {
+            0 => self.slow_member(),
+            1 => self.twin(),
+            2 => self.falls_and_returns(),
+            _ => {}
         }
+    }
+
+    /// A member turns slow, leading or not, or returns so. The others must keep a leader.
+    fn slow_member(&mut self) {
+        let who = self.victim();
+        self.slow_down(who.clone());
+        if matches!(who, Who::Ids(_)) && self.one_in(3) {
+            self.actions
+                .extend([Blow::Kill, Blow::Recover].map(|it| Action::Host(it, who.clone())));
+        }
+        self.actions.extend([Action::Wait(self.lease * 20, None), Action::Settle]);
+    }
+
+    /// A steady leader, which some member's fall or return must not unseat.
+    fn falls_and_returns(&mut self) {
+        self.actions.push(Action::Wait(self.lease / 10 * 32, None));
+        for _ in 0..3 {
+            let fault = self.pick(&[Fault::Cut, Fault::Isolate, Fault::Crash, Fault::Freeze]);
+            self.fault(fault);
+            let wait = Action::Wait(self.time(30, 130), None);
+            self.actions.push(wait);
+            self.actions.extend(self.cures.pop());
+        }
+    }
+
+    /// Clones a member of a cluster that has settled, moves the lead meanwhile, and ends the clone.
+    fn twin(&mut self) {
+        let (any, last) = (self.id(), self.setup.members[self.setup.members.len() - 1]);
+        let count = self.rng.usize(1..=self.setup.members.len().div_ceil(2));
+        let twin = Action::Twin(self.pick(&[any, last]), Who::Ids(self.some(count)));
+        let (before, after) = (self.time(10, 300), self.lease * 6);
+        self.actions.extend([Action::Wait(self.lease * 2, None), twin, Action::Wait(before, None)]);
+        if self.one_in(3) {
+            self.actions.push(Action::Ask(Who::Leader, Request::Resign));
+        }
+        self.actions.extend([Action::Wait(after, None), Action::EndTwin, Action::Settle]);
     }
 
     /// Breaks some of what lies outside one member's links to a majority.

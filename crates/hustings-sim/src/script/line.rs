@@ -25,7 +25,7 @@ const CLUSTER_VERBS: [&str; 8] =
     ["members", "ids", "title", "seed", "links", "fence", "drain", "overrun"];
 const ACTION_VERBS: &str = "say begin mark wait settle expect repeat end elect stand ask reload \
     clock disk job health agent partition isolate cut mend heal latency loss duplicate pass drop \
-    hold copy delay deliver";
+    hold copy delay narrow deliver grow twin";
 
 pub(super) fn is_setup(word: &str) -> bool {
     CLUSTER_VERBS.contains(&word) || CHANGE_VERBS.contains(&word)
@@ -92,6 +92,13 @@ pub(super) fn action(words: &mut Words<'_>, links: usize) -> Parsed<Action> {
         "job" => Action::Job(words.who()?, job(words)?),
         "health" => Action::Health(words.who()?, words.choice(&HEALTHS)?),
         "agent" => Action::Agent(words.who()?, agent(words)?),
+        "grow" => Action::Grow(words.group(false)?, words.duration()?),
+        "twin" if words.eat("off") => Action::EndTwin,
+        "twin" => {
+            let id = words.id()?;
+            name(words, &["for"])?;
+            Action::Twin(id, words.who()?)
+        }
         verb => Action::Net(weather(verb, words, links)?),
     })
 }
@@ -131,6 +138,7 @@ fn weather(verb: &str, words: &mut Words<'_>, links: usize) -> Parsed<Weather> {
         "hold" => rule(Fate::Hold, words)?,
         "copy" => rule(Fate::Copy, words)?,
         "delay" => rule(Fate::Delay(words.duration()?), words)?,
+        "narrow" => rule(Fate::Narrow(words.duration()?), words)?,
         "deliver" => Weather::Deliver(words.filter()?),
         _ => return Err(unknown(verb)),
     })

@@ -146,7 +146,7 @@ impl Change {
             }
             Self::Heartbeat(heartbeat) => timing.heartbeat = heartbeat,
             Self::Grace(grace) => timing.grace = grace,
-            Self::Preempt(preempt) => timing.preempt = preempt,
+            Self::Preempt(preempt) => (timing.preempt, timing.preempt_by_id) = (preempt, true),
             Self::FenceDelay(delay) => timing.fence_delay = delay,
             Self::Quorum(on) => settings.quorum = on,
             Self::Damping(on) => settings.damping = on,
@@ -199,6 +199,12 @@ pub(crate) enum Action {
     Job(Who, Job),
     Health(Who, Health),
     Agent(Who, Agent),
+    /// The duties come to need this long past their job's end, and their warden asks for it.
+    Grow(Who, Duration),
+    /// The host is cloned with its id, address and disk. These members reach only the clone.
+    Twin(MemberId, Who),
+    /// The clone is switched off.
+    EndTwin,
     Net(Weather),
 }
 
@@ -255,6 +261,8 @@ pub(crate) enum Blow {
     Pause,
     /// Everything freezes but the clock.
     Suspend,
+    /// Everything freezes, and the clock stands still, as in a paused virtual machine.
+    Stall,
     Resume,
     /// The job ends by itself.
     Exit,
@@ -287,6 +295,8 @@ pub(crate) enum Fate {
     /// Passed on, and also kept until `deliver`.
     Copy,
     Delay(Duration),
+    /// Queued for a link that carries one message at a time, and takes this long over each.
+    Narrow(Duration),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::{
     Script, Setup, Weather, Who,
 };
 
-pub(super) const BLOWS: [(&str, Blow); 9] = [
+pub(super) const BLOWS: [(&str, Blow); 10] = [
     ("crash", Blow::Crash),
     ("kill", Blow::Kill),
     ("stop", Blow::Stop),
@@ -18,6 +18,7 @@ pub(super) const BLOWS: [(&str, Blow); 9] = [
     ("recover", Blow::Recover),
     ("pause", Blow::Pause),
     ("suspend", Blow::Suspend),
+    ("stall", Blow::Stall),
     ("resume", Blow::Resume),
     ("exit", Blow::Exit),
 ];
@@ -139,6 +140,9 @@ impl Display for Action {
             Self::Agent(who, Agent::Works(time)) => write!(f, "agent {who} works {}", Time(*time)),
             Self::Agent(who, Agent::Fails(time)) => write!(f, "agent {who} fails {}", Time(*time)),
             Self::Agent(who, Agent::Late(time)) => write!(f, "agent {who} late {}", Time(*time)),
+            Self::Grow(who, time) => write!(f, "grow {who} {}", Time(*time)),
+            Self::Twin(id, who) => write!(f, "twin {id} for {who}"),
+            Self::EndTwin => f.write_str("twin off"),
             Self::Net(weather) => weather.fmt(f),
         }
     }
@@ -197,6 +201,7 @@ impl Display for Rule {
             Fate::Hold => f.write_str("hold ")?,
             Fate::Copy => f.write_str("copy ")?,
             Fate::Delay(time) => write!(f, "delay {} ", Time(time))?,
+            Fate::Narrow(time) => write!(f, "narrow {} ", Time(time))?,
         }
         if let Some(count) = self.count {
             write!(f, "{count} ")?;

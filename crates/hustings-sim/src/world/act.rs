@@ -36,7 +36,13 @@ impl World {
                 self.change_weather(weather);
                 return self.record_cuts();
             }
+            Action::Twin(id, who) => {
+                let Some(original) = self.index(*id) else { return };
+                return self.start_twin(original, self.group(who));
+            }
+            Action::EndTwin => return self.end_twin(),
             Action::Host(_, who)
+            | Action::Grow(who, _)
             | Action::Ask(who, _)
             | Action::Reload(who, _)
             | Action::Clock(who, _)
@@ -63,6 +69,7 @@ impl World {
                     host.health = health;
                     self.feed(index, Input::Health(health));
                 }
+                Action::Grow(_, overrun) => host.keeper.grow(overrun),
                 Action::Agent(_, agent) => host.gun.agent = agent,
                 _ => {}
             }
@@ -86,11 +93,15 @@ impl World {
             Blow::Recover => self.boot(index),
             Blow::Pause if host.is_running() => host.life = Life::Paused,
             Blow::Suspend if host.life != Life::Off => host.life = Life::Suspended,
+            Blow::Stall if host.life != Life::Off => {
+                (host.life, host.stalled_in) = (Life::Suspended, host.keeper.term());
+                host.clock.set_stopped(self.now, true);
+            }
             Blow::Resume => self.thaw(index),
             Blow::Exit if host.life != Life::Suspended => {
                 host.keeper.exit(host.clock.read(self.now));
             }
-            Blow::Kill | Blow::Pause | Blow::Suspend | Blow::Exit => {}
+            Blow::Kill | Blow::Pause | Blow::Suspend | Blow::Stall | Blow::Exit => {}
         }
     }
 

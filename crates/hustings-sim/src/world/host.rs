@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hustings_core::{
     Boot, Cause, ElectionEvent, Event, Health, Instant, Leadership, MemberId, Message, Node, Order,
-    Output, Report, Request, Settings,
+    Output, Report, Request, Settings, Term,
 };
 
 use super::agenda::Due;
@@ -34,6 +34,8 @@ pub(crate) enum Life {
 
 pub(super) enum Input {
     Packet(Packet),
+    /// A packet of a twin that this node no longer listens to.
+    OtherBoot(MemberId),
     Stored(bool),
     Health(Health),
     Request(Request),
@@ -55,6 +57,8 @@ pub(crate) struct Host {
     /// Whether it has been told to shut down.
     pub leaving: bool,
     pub boots: u32,
+    /// The term of the duties that it had when its clock last stood still.
+    pub stalled_in: Option<Term>,
     /// The latest boot of each host that this node has heard from.
     heard: Vec<u32>,
     inbox: VecDeque<Input>,
@@ -68,7 +72,8 @@ impl Host {
     pub fn new(settings: Settings, hosts: usize, clock: Clock, keeper: Keeper) -> Self {
         Self {
             id: settings.id,
-            heard: vec![0; hosts],
+            // The last place is a twin's.
+            heard: vec![0; hosts + 1],
             settings,
             life: Life::Off,
             node: None,
@@ -80,6 +85,7 @@ impl Host {
             claim: None,
             leaving: false,
             boots: 0,
+            stalled_in: None,
             inbox: VecDeque::new(),
             alarm: NO_ALARM,
         }
@@ -88,6 +94,11 @@ impl Host {
     /// Whether its node runs.
     pub fn is_running(&self) -> bool {
         self.life == Life::Awake && self.node.is_some()
+    }
+
+    /// Whether its node has ever taken a packet of the boot that sent this one.
+    pub(super) fn has_heard(&self, packet: &Packet) -> bool {
+        self.heard[packet.from] == packet.boot
     }
 
     pub fn forget_alarm(&mut self) {
@@ -175,6 +186,7 @@ impl World {
         self.end_node(index);
         self.hosts[index].keeper.lose_power();
         self.hosts[index].life = Life::Off;
+        self.hosts[index].clock.set_stopped(self.now, false);
     }
 
     /// Wakes a frozen host. Its warden acts first; its node may read its inbox before its timers.
@@ -184,6 +196,10 @@ impl World {
             return;
         }
         host.life = Life::Awake;
+        if host.clock.is_stopped() {
+            host.clock.set_stopped(self.now, false);
+            host.forget_alarm();
+        }
         host.keeper.advance(host.clock.read(self.now));
         self.check_one_leader(index);
         if self.rng.bool() {
@@ -219,6 +235,7 @@ impl World {
                 }
                 return node.handle_message(now, from, packet.message);
             }
+            Input::OtherBoot(id) => return node.handle_other_boot(now, id),
             Input::Stored(ok) => return node.handle_stored(now, ok),
             Input::Health(health) => return node.handle_health(now, health),
             Input::Request(request) => {
@@ -309,13 +326,14 @@ impl World {
             host.alarm = (due, host.clock.when(due).max(self.now));
             self.agenda.book(host.alarm.1, Due::Alarm(index));
         }
+        self.check_replaced(index);
         self.observe(index);
     }
 
     #[inline]
     fn send_to(&mut self, from: usize, to: MemberId, message: Message) {
         match self.index(to) {
-            Some(to) => self.send(from, to, message),
+            Some(to) => self.send(from, self.route(from, to), message),
             None => self.break_contract(from, "sends to a member that does not exist"),
         }
     }
@@ -340,9 +358,14 @@ impl World {
                 self.record_event(index, term, &event);
                 match event {
                     Event::Election(ElectionEvent::Elected) => self.check_one_lease(index),
-                    Event::Election(ElectionEvent::Standing { .. }) => self.candidate = Some(index),
+                    Event::Election(ElectionEvent::Standing { .. }) => {
+                        self.candidate = Some(self.member_of(index));
+                    }
                     Event::Election(ElectionEvent::Resigning { cause: Cause::LeaseLost }) => {
                         self.check_unseated(index);
+                    }
+                    Event::Election(ElectionEvent::Resigning { cause: Cause::Outranked }) => {
+                        self.judge.gave_way = Some(index);
                     }
                     _ => {}
                 }
@@ -365,6 +388,7 @@ impl World {
                 self.check_progress();
                 if self.hosts[index].keeper.start(now, term, deadline) {
                     self.notice_leader(index);
+                    self.check_at_rest(index);
                     self.check_rising_terms(index, term);
                     self.check_one_leader(index);
                 }
@@ -373,7 +397,8 @@ impl World {
             Order::Stop { term, .. } if host.keeper.term() == Some(term) => {
                 host.keeper.stop(now, now + self.drain);
             }
-            Order::Stop { .. } | Order::OverrunGranted { .. } => {}
+            Order::Stop { .. } => {}
+            Order::OverrunGranted { term, overrun } => host.keeper.grant_overrun(term, overrun),
             Order::Shoot { shot, member, until } => {
                 let lands = host.gun.shoot(now, shot, until).map(|at| host.clock.when(at));
                 if let (Some(at), Some(target)) = (lands, self.index(member)) {

@@ -16,6 +16,8 @@ struct Duty {
     term: Term,
     deadline: Deadline,
     stage: Stage,
+    /// The overrun that has been granted, all of which is used.
+    overrun: Duration,
     /// Its node has died, so there is nobody to report to.
     orphan: bool,
 }
@@ -37,6 +39,7 @@ enum Stage {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Keeper {
+    /// How long past their job's end it asks that duties may live.
     pub overrun: Duration,
     /// How late its kill is: the whole margin of the shortest lease that any member has had.
     pub lateness: Duration,
@@ -92,7 +95,7 @@ impl Keeper {
             return false;
         }
         let stage = Stage::Starting { up_at: now + QUICK };
-        self.duty = Some(Duty { term, deadline, stage, orphan: false });
+        self.duty = Some(Duty { term, deadline, stage, overrun: Duration::ZERO, orphan: false });
         true
     }
 
@@ -100,6 +103,25 @@ impl Keeper {
         if let Some(duty) = self.duty.as_mut().filter(|duty| duty.term == term) {
             duty.deadline = deadline;
         }
+    }
+
+    pub fn grant_overrun(&mut self, term: Term, overrun: Duration) {
+        if let Some(duty) = self.duty.as_mut().filter(|duty| duty.term == term) {
+            duty.overrun = overrun;
+        }
+    }
+
+    /// Asks for a longer overrun.
+    pub fn grow(&mut self, overrun: Duration) {
+        self.overrun = self.overrun.max(overrun);
+        if self.duty.is_none() || self.is_serving() {
+            self.reports.push_back(Report::Ready { overrun: self.overrun });
+        }
+    }
+
+    /// When what is left of its duties is killed, unless the lease is renewed.
+    pub fn kill_at(&self) -> Option<Instant> {
+        self.duty.map(|duty| duty.deadline.kill_at)
     }
 
     /// Sends SIGTERM, with SIGKILL to follow by `limit`. Says whether this began the stop.
@@ -146,13 +168,13 @@ impl Keeper {
 
     #[inline]
     pub fn due(&self) -> Option<Instant> {
-        let Duty { deadline, stage, .. } = self.duty.as_ref()?;
+        let Duty { deadline, stage, overrun, .. } = self.duty.as_ref()?;
         match *stage {
             Stage::Starting { up_at } => Some(up_at.min(deadline.stop_at)),
             Stage::Up => Some(deadline.stop_at),
             Stage::Stopping { exit_at, limit } => {
                 let killed_at = (limit + Timing::KILL_MARGIN).min(deadline.kill_at + self.lateness);
-                Some(exit_at.min(killed_at) + self.overrun)
+                Some(exit_at.min(killed_at) + *overrun)
             }
             Stage::Stuck => None,
         }

@@ -10,6 +10,7 @@ mod host;
 mod keeper;
 mod network;
 mod record;
+mod twin;
 
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ use hustings_core::{MemberId, Message, Planted, Settings};
 use keeper::Keeper;
 use network::Network;
 use record::Record;
+use twin::Twin;
 
 use crate::check::Judge;
 use crate::script::{Cue, Setup, Who};
@@ -34,7 +36,9 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 
 pub(crate) struct World {
     pub now: u64,
+    /// The members in the order of `ids`, and then a twin if there has been one.
     pub hosts: Vec<Host>,
+    pub twin: Option<Twin>,
     pub net: Network,
     pub judge: Judge,
     pub tally: Tally,
@@ -66,8 +70,9 @@ impl World {
         let hosts: Vec<_> = setup.members.iter().map(host).collect();
         let mut world = Self {
             now: 0,
-            net: Network::new(setup.links, hosts.len(), rng.fork()),
-            judge: Judge::new(&file, hosts.len()),
+            net: Network::new(setup.links, hosts.len() + 1, rng.fork()),
+            judge: Judge::new(&file, hosts.len() + 1),
+            twin: None,
             tally: Tally::default(),
             record: recorded.then(|| Record::new(setup, &file)),
             drain: setup.drain,
@@ -100,8 +105,13 @@ impl World {
         }
     }
 
+    /// The hosts, but for a twin.
+    pub fn members(&self) -> &[Host] {
+        &self.hosts[..self.ids.len()]
+    }
+
     pub fn everyone(&self) -> Group {
-        (0..self.hosts.len()).collect()
+        (0..self.ids.len()).collect()
     }
 
     pub fn hosts_where(&self, test: impl Fn(&Host) -> bool) -> Group {
@@ -113,7 +123,7 @@ impl World {
     }
 
     pub fn ids(&self, group: Group) -> Vec<MemberId> {
-        group.iter().map(|index| self.ids[index]).collect()
+        group.iter().map(|index| self.hosts[index].id).collect()
     }
 
     pub fn group(&self, who: &Who) -> Group {
@@ -152,10 +162,15 @@ impl World {
     fn arrive(&mut self, slot: usize) {
         let Some(packet) = self.net.take(slot) else { return };
         let to = packet.to;
+        let proven = self.is_proven(packet.from, to, &packet.message);
         if let Some(flight) = packet.flight {
-            self.record_arrival(flight, self.hosts[to].node.is_none());
+            self.record_arrival(flight, self.hosts[to].node.is_none() || !proven);
         }
-        self.feed(to, Input::Packet(packet));
+        if proven {
+            self.feed(to, Input::Packet(packet));
+        } else if self.hosts[to].has_heard(&packet) {
+            self.feed(to, Input::OtherBoot(self.hosts[packet.from].id));
+        }
         self.attend(to);
     }
 
@@ -177,7 +192,7 @@ impl World {
     }
 
     fn notice_leader(&mut self, index: usize) {
-        self.leader = Some(index);
+        self.leader = Some(self.member_of(index));
         self.tally.leaderships += 1;
         self.cued |= self.cue == Some(Cue::Leader);
     }

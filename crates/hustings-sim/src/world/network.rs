@@ -2,15 +2,19 @@
 //!
 //! It is harsher than a real link, whose seal drops repeats and packets of an earlier boot.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use hustings_core::Message;
 
 use super::agenda::Due;
 use super::{Group, World, nanos};
-use crate::script::{Cable, Fate, Filter, Weather};
+use crate::script::{Cable, Fate, Filter, Rule, Weather};
 
 /// The most packets that are on their way, and the most that are held. Later ones are lost.
 const MAX_PACKETS: usize = 1 << 18;
+/// The most messages that wait for a narrow link. Later ones are lost.
+const MAX_QUEUE: u64 = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct Packet {
@@ -36,6 +40,15 @@ impl Sieve {
     }
 }
 
+struct ActiveRule {
+    sieve: Sieve,
+    fate: Fate,
+    /// How many more messages it applies to.
+    count: Option<u32>,
+    /// When a narrow link will have sent all that waits for it.
+    busy_until: u64,
+}
+
 pub(crate) struct Network {
     /// For each link and each sender, whom it cannot reach.
     cuts: Vec<Vec<Group>>,
@@ -44,7 +57,7 @@ pub(crate) struct Network {
     latency: (u64, u64),
     loss: u32,
     duplicate: u32,
-    rules: Vec<(Sieve, Fate, Option<u32>)>,
+    rules: Vec<ActiveRule>,
     held: Vec<Packet>,
     slots: Vec<Option<Packet>>,
     free: Vec<usize>,
@@ -79,9 +92,19 @@ impl Network {
         self.addresses[one].has(other) && self.addresses[other].has(one)
     }
 
-    /// Whether all that is not cut arrives, and within `limit` nanoseconds.
+    /// Whether all that is not cut or slowed arrives, and within `limit` nanoseconds.
     pub fn is_timely(&self, limit: u64) -> bool {
-        self.loss == 0 && self.rules.is_empty() && self.latency.1 <= limit
+        let slows_a_link = |rule: &ActiveRule| {
+            matches!(rule.fate, Fate::Delay(_) | Fate::Narrow(_))
+                && rule.sieve.kind.is_none()
+                && rule.count.is_none()
+        };
+        self.loss == 0 && self.rules.iter().all(slows_a_link) && self.latency.1 <= limit
+    }
+
+    /// Whether a rule applies to what `from` sends to `to`.
+    pub fn is_slowed(&self, from: usize, to: usize) -> bool {
+        self.rules.iter().any(|rule| rule.sieve.from.has(from) && rule.sieve.to.has(to))
     }
 
     pub(super) fn take(&mut self, slot: usize) -> Option<Packet> {
@@ -98,12 +121,24 @@ impl Network {
         (0..self.cuts.len()).any(|link| !self.cuts[link][from].has(to) && !self.chance(self.loss))
     }
 
-    fn fate(&mut self, from: usize, to: usize, message: &Message) -> Fate {
-        let newest = self.rules.iter().rposition(|(sieve, ..)| sieve.catches(from, to, message));
+    /// What becomes of a message. On a narrow link that is a delay, or its loss if the queue is full.
+    fn fate(&mut self, now: u64, (from, to): (usize, usize), message: &Message) -> Fate {
+        let newest = self.rules.iter().rposition(|rule| rule.sieve.catches(from, to, message));
         let Some(index) = newest else { return Fate::Pass };
-        let (_, fate, count) = &mut self.rules[index];
-        let fate = *fate;
-        if let Some(count) = count {
+        let rule = &mut self.rules[index];
+        let fate = match rule.fate {
+            Fate::Narrow(each) => {
+                let queued = rule.busy_until.saturating_sub(now);
+                if queued > nanos(each).saturating_mul(MAX_QUEUE) {
+                    Fate::Drop
+                } else {
+                    rule.busy_until = (now + queued).saturating_add(nanos(each));
+                    Fate::Delay(Duration::from_nanos(rule.busy_until - now))
+                }
+            }
+            fate => fate,
+        };
+        if let Some(count) = &mut rule.count {
             *count -= 1;
             if *count == 0 {
                 self.rules.remove(index);
@@ -133,9 +168,14 @@ impl World {
     pub(super) fn send(&mut self, from: usize, to: usize, message: Message) {
         self.tally.messages += 1;
         self.notice_sent(&message);
+        // A twin is on its original's links.
+        let path @ (source, target) = (self.member_of(from), self.member_of(to));
         let net = &mut self.net;
-        let fate = if net.rules.is_empty() { Fate::Pass } else { net.fate(from, to, &message) };
-        let lost = fate == Fate::Drop || !net.are_acquainted(from, to) || !net.carries(from, to);
+        let fate =
+            if net.rules.is_empty() { Fate::Pass } else { net.fate(self.now, path, &message) };
+        let lost = fate == Fate::Drop
+            || !net.are_acquainted(source, target)
+            || !net.carries(source, target);
         if lost && self.record.is_none() {
             return;
         }
@@ -227,7 +267,8 @@ impl World {
             Weather::Rule(rule) if rule.count == Some(0) => {}
             Weather::Rule(rule) => {
                 let sieve = self.sieve(&rule.filter);
-                self.net.rules.push((sieve, rule.fate, rule.count));
+                let Rule { fate, count, .. } = *rule;
+                self.net.rules.push(ActiveRule { sieve, fate, count, busy_until: 0 });
             }
             Weather::Deliver(filter) => {
                 let sieve = self.sieve(filter);

@@ -98,7 +98,7 @@ impl World {
     pub(super) fn record_event(&mut self, index: usize, term: Term, event: &Event) {
         if let Some(record) = self.record.as_mut().filter(|_| event.level() > Level::Debug) {
             let at_us = record.micros(self.now);
-            record.trace.note(Note::event(at_us, self.ids[index], Some(term), event.clone()));
+            record.trace.note(Note::event(at_us, self.hosts[index].id, Some(term), event.clone()));
         }
     }
 
@@ -135,7 +135,7 @@ impl World {
         }
         record.routine += usize::from(routine);
         let (sent_us, due_us) = (record.micros(self.now), record.micros(due));
-        let (from, to) = (self.ids[from], self.ids[to]);
+        let (from, to) = (self.hosts[from].id, self.hosts[to].id);
         record.trace.messages.push(Flight { kind, from, to, sent_us, due_us, lost, routine });
         Some(record.forgotten + length)
     }
@@ -155,7 +155,8 @@ impl World {
     pub(super) fn observe(&mut self, index: usize) {
         let host = &self.hosts[index];
         self.judge.note_serving(self.now, index, host.keeper.is_serving() && host.is_running());
-        let Some(record) = &mut self.record else { return };
+        // A twin has no line of its own in the trace.
+        let Some(record) = self.record.as_mut().filter(|_| index < self.ids.len()) else { return };
         let frozen = matches!(host.life, Life::Paused | Life::Suspended);
         for (state, term, holds) in [
             (SpanState::Leading, host.keeper.term(), host.is_working()),

@@ -15,7 +15,7 @@ fn a_top_member_that_restarts_for_an_hour_moves_the_lead_at_most_three_times() {
     for (blow, up) in [("kill", 3), ("stop", 5), ("crash", 7), ("kill", 9)] {
         let times = 3600 / (up + 1);
         passes(&format!(
-            "members 3\nbegin\nrepeat {times}\n{blow} 3\nwait 1s\nrecover 3\nwait {up}s\nend\n\
+            "members 3\npreempt 5s\nbegin\nrepeat {times}\n{blow} 3\nwait 1s\nrecover 3\nwait {up}s\nend\n\
              expect changes 1 to 3\nsettle\nexpect leader 3"
         ));
     }

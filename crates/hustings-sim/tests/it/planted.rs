@@ -6,9 +6,19 @@ use hustings_sim::{Breach, Promise, Search};
 use crate::scripts::scripts_in;
 use crate::search::THREADS;
 
-/// A winner waits out the grants that its voters recall, even those that they have dropped. That
-/// keeps these bugs from P1, so they show as two leases at once.
-const MASKED: [Bug; 4] = [Bug::ReleaseById, Bug::NoQuiet, Bug::NoQuietForSelf, Bug::RenewOverrides];
+/// The promise that catches a bug, where that is neither P1 nor P2.
+const fn caught_by(bug: Bug) -> Option<Promise> {
+    match bug {
+        // A winner waits out the grants that its voters recall, even those that they have dropped.
+        // That keeps these bugs from P1, so they show as two leases at once.
+        Bug::ReleaseById | Bug::NoQuiet | Bug::NoQuietForSelf | Bug::RenewOverrides => {
+            Some(Promise::R1)
+        }
+        Bug::GraceWhenReplaced => Some(Promise::R11),
+        Bug::SlowUnnoticed => Some(Promise::P3),
+        _ => None,
+    }
+}
 
 fn is_named(bug: Bug, name: &str) -> bool {
     format!("{bug:?}").eq_ignore_ascii_case(&name.replace('-', ""))
@@ -26,8 +36,8 @@ fn each_schedule_is_safe_until_its_bug_is_planted() {
         let sound = script.play();
         assert!(sound.passed(), "{name} fails with no bug:\n{}", sound.trace);
         let outcome = script.play_planted(Planted::new(bug));
-        let two_leases = outcome.violation().is_some_and(|it| it.promise == Promise::R1);
-        if !(outcome.breaches.iter().any(is_unsafe) || (MASKED.contains(&bug) && two_leases)) {
+        let caught = outcome.violation().is_some_and(|it| Some(it.promise) == caught_by(bug));
+        if !(caught || outcome.breaches.iter().any(is_unsafe)) {
             missed.push(format!("{name}:\n{}", outcome.trace));
         }
     }

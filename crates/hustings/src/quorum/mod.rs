@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use duties::Duties;
 use hustings_core::{
-    Boot, Health, HostEvent, Instant, MAX_PACKET, Node, Output, Planted, Report, Request, Settings,
-    State, Term,
+    Boot, DutySummary, Health, HostEvent, Instant, MAX_PACKET, MemberId, Node, Output, Planted,
+    Report, Request, Settings, State, Term,
 };
-use post::{Outbox, Post};
+use post::{Arrival, Outbox, Post};
 
 use crate::driver::{Engine, Outlet, Shared, Standing, Unsynced};
 use crate::link::{Links, Switchboard};
@@ -30,12 +30,27 @@ const BUDGET: usize = 64;
 /// Only then does it exit, which would take the processor from a successor on the same machine.
 const LINGER: Duration = Duration::from_millis(4);
 
+/// The part of a node's settings that no file holds, and that no reload changes.
+#[derive(Clone, Copy)]
+pub struct Fixed {
+    pub planted: Planted,
+    pub has_job: bool,
+}
+
+impl Fixed {
+    fn settings(self, config: &Config, id: MemberId) -> Settings {
+        let duties = Some(DutySummary::new(self.has_job, &config.hooks, &config.floating_ips));
+        Settings { planted: self.planted, duties, ..config.settings(id) }
+    }
+}
+
 /// Runs a [`Node`] over links and a store.
 pub struct Quorum {
     /// `None` while a lab has it crashed.
     node: Option<Node>,
     /// As the file has them; the node runs on these under `tuning`.
     settings: Settings,
+    fixed: Fixed,
     tuning: Tuning,
     health: Health,
     store: Store,
@@ -58,18 +73,19 @@ impl Quorum {
     pub fn new(
         config: &Config,
         keys: Keys,
-        planted: Planted,
+        fixed: Fixed,
         store: Store,
         shared: &Arc<Shared>,
         switchboard: Option<Arc<Switchboard>>,
     ) -> Result<Self, Error> {
-        let settings = Settings { planted, ..config.settings(shared.id) };
+        let settings = fixed.settings(config, shared.id);
         let node = boot(settings.clone(), &store)?;
         let mut links = Links::new(shared, switchboard);
         links.configure(config, &[])?;
         Ok(Self {
             node: Some(node),
             settings,
+            fixed,
             tuning: Tuning::default(),
             health: Health::default(),
             store,
@@ -131,7 +147,14 @@ impl Quorum {
     /// Gives whether the packet showed a member to be alive.
     fn receive(&mut self, out: &mut Outlet, packet: &[u8], source: Option<SocketAddr>) -> bool {
         let opened = self.node.is_some().then(|| self.post.open(out, packet, source, now()));
-        let Some(opened) = opened.flatten() else { return false };
+        let opened = match opened {
+            Some(Arrival::Taken(opened)) => opened,
+            Some(Arrival::OtherBoot(from)) => {
+                self.tell(out, |node| node.handle_other_boot(now(), from));
+                return false;
+            }
+            Some(Arrival::Dropped) | None => return false,
+        };
         let alive = !post::is_will(&opened);
         self.tell(out, |node| {
             for message in opened.messages {
@@ -254,8 +277,7 @@ impl Engine for Quorum {
         config: &Config,
         keys: Option<Keys>,
     ) -> Result<(), Error> {
-        let settings =
-            Settings { planted: self.settings.planted, ..config.settings(self.settings.id) };
+        let settings = self.fixed.settings(config, self.settings.id);
         settings.check().map_err(ConfigError::from)?;
         let Status { election, .. } = self.status();
         let departing: Vec<_> = election.voters.into_iter().chain(election.leader).collect();

@@ -17,6 +17,14 @@ const MAX_OWED: usize = 128;
 /// The messages of one drain, by receiver, in the order of each one's first.
 pub type Outbox = Vec<(MemberId, Vec<Message>)>;
 
+/// What became of a packet.
+pub enum Arrival {
+    Taken(Opened),
+    /// It was dropped, but shows that a second process runs with this id.
+    OtherBoot(MemberId),
+    Dropped,
+}
+
 pub struct Post {
     id: MemberId,
     keys: Keys,
@@ -87,19 +95,20 @@ impl Post {
         packet: &[u8],
         source: Option<SocketAddr>,
         now: Instant,
-    ) -> Option<Opened> {
+    ) -> Arrival {
         let opened = self.sealer.open(now, packet);
         let from = match opened {
             Ok(Opened { from, .. })
             | Err(Dropped::Replayed(from) | Dropped::Unproven { from, .. }) => Some(from),
             Err(_) => None,
         };
+        let mut arrival = Arrival::Dropped;
         let news = match (from, opened) {
             (Some(from), _) if self.cut.from.contains(&from) => None,
             (Some(from), _) if !self.links.knows(from) => self.drops.unlisted(from, source, now),
             (_, Ok(opened)) => {
                 self.note_taken(out, &opened, source, now);
-                return Some(opened);
+                return Arrival::Taken(opened);
             }
             (_, Err(Dropped::Replayed(from))) if self.take_owed(from) => {
                 self.drops.packets.copies += 1;
@@ -112,13 +121,16 @@ impl Post {
                 {
                     self.send(*from, hello);
                 }
+                if let Dropped::Unproven { from, replaced: true, .. } = dropped {
+                    arrival = Arrival::OtherBoot(from);
+                }
                 self.drops.refused(&dropped, source, || self.links.owner_of(source), now)
             }
         };
         if let Some(event) = news {
             out.host_event(event);
         }
-        None
+        arrival
     }
 
     fn note_taken(

@@ -126,6 +126,7 @@ fn timing(top: &Table) -> Result<Timing> {
         preempt: top
             .read("preempt", |field| field.duration_or_never(ANY_WAIT))?
             .unwrap_or(usual.preempt),
+        preempt_by_id: top.get("preempt").is_some(),
         fence_delay: top.duration("fence_delay", ANY_WAIT, usual.fence_delay)?,
         ..usual
     })
