@@ -3,11 +3,13 @@
 use std::num::NonZeroU64;
 
 use rustix::mm::{MlockAllFlags, mlockall};
+use rustix::process::{Resource, getrlimit, setpriority_process};
 
 const SHORT_SLICE_NANOS: u64 = 100_000;
 /// Real-time priorities. A thread keeps the processor from all others of its own.
 const PROMPT: u32 = 1;
 const URGENT: u32 = 2;
+const HIGHEST: u32 = 99;
 
 /// Has the calling thread run soon after it wakes, as far as this process is allowed.
 ///
@@ -28,6 +30,26 @@ pub fn make_urgent() -> bool {
         make_eager();
     }
     allowed
+}
+
+/// Gives the calling thread the highest priority that this process is allowed, for a supervisor that
+/// its duty must not outrank. What it starts does not inherit that.
+pub fn take_highest_priority() {
+    let limit = getrlimit(Resource::Rtprio).current.unwrap_or(u64::MAX);
+    let allowed = u32::try_from(limit).map_or(HIGHEST, |it| it.min(HIGHEST));
+    if !schedule(libc::SCHED_FIFO, HIGHEST, 0) && !schedule(libc::SCHED_FIFO, allowed, 0) {
+        let _ = (-20..0).any(|nice| setpriority_process(None, nice).is_ok());
+        make_eager();
+    }
+}
+
+/// The real-time priority of the calling thread, or 0 if it has none.
+#[must_use]
+pub fn real_time_priority() -> u32 {
+    let mut priority = 0_u32;
+    // SAFETY: the kernel writes one integer. Unlike musl's wrapper, it answers for a thread.
+    unsafe { libc::syscall(libc::SYS_sched_getparam, 0, &raw mut priority) };
+    priority
 }
 
 /// Asks for exact timers and short time slices, which Linux 6.12 and later reward with earlier

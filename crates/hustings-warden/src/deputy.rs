@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, getpid, getppid, kill_process};
 use crate::Plan;
 use crate::duty::{Addresses, Hook, Reason};
 use crate::keeper::{Outbox, STUCK_AFTER};
-use crate::slate::Slate;
+use crate::slate::{Demotion, Slate};
 use crate::tree::{Holdings, Nursery};
 use crate::vigil::Vigil;
 use crate::wait::{Interest, NEVER, Sleeper, now};
@@ -80,6 +80,11 @@ impl Deputy {
         Ok(())
     }
 
+    /// Whether the duties need one.
+    pub const fn is_appointed(&self) -> bool {
+        self.fork.is_some()
+    }
+
     /// Whether something has killed it.
     pub fn is_lost(&self, nursery: &Nursery) -> bool {
         self.fork.as_ref().is_some_and(|(fork, ..)| !nursery.has(*fork))
@@ -132,16 +137,23 @@ fn wait_for_close(socket: BorrowedFd<'_>) {
     while matches!(recv(socket, &mut [0], RecvFlags::empty()), Ok((1, _)) | Err(Errno::INTR)) {}
 }
 
-/// Runs the hook once other hooks are gone, and the job is gone or stuck.
+/// Runs the hook once other hooks are gone, and the job is gone or stuck. A run that the warden
+/// began goes on, and is repeated only if it fails.
 fn demote(plan: &Plan, term: Term, slate: Slate, absence: BorrowedFd<'_>) -> io::Result<()> {
     let mut sleeper = Sleeper::new()?;
-    let stuck_at =
-        || if slate.job_alive() { slate.deadline().kill_at + STUCK_AFTER } else { NEVER };
+    let stuck_at = || match slate.demotion() {
+        _ if !slate.job_alive() => NEVER,
+        Demotion::RunsUntil(limit) => limit + STUCK_AFTER,
+        Demotion::Due | Demotion::Done => slate.deadline().kill_at + STUCK_AFTER,
+    };
     while recv(absence, &mut [0], RecvFlags::DONTWAIT) != Ok((0, 0)) && now() < stuck_at() {
         let mut interest = Interest::new();
         interest.readable(absence);
         interest.at(stuck_at());
         sleeper.sleep(interest);
+    }
+    if slate.demotion() == Demotion::Done {
+        return Ok(());
     }
 
     let (mut nursery, out) = (Nursery::new(slate)?, &mut Outbox::default());

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
 
 use hustings_core::{Deadline, Instant, Term};
 use hustings_sys::SharedPage;
@@ -15,6 +16,16 @@ enum Word {
     Due,
     JobAlive,
     OnDuty,
+    Overrun,
+    Demotion,
+}
+
+/// How far the `demote` hook of the latest leadership has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Demotion {
+    Due,
+    RunsUntil(Instant),
+    Done,
 }
 
 /// The page. It lasts as long as the node, through any number of wardens.
@@ -51,6 +62,32 @@ impl Slate {
         self.word(Word::StopAt).store(deadline.stop_at.0, SeqCst);
     }
 
+    /// How long past `kill_at` the voters let the latest leadership's duties live.
+    pub fn overrun(&self) -> Duration {
+        Duration::from_nanos(self.word(Word::Overrun).load(SeqCst))
+    }
+
+    pub fn set_overrun(&self, overrun: Duration) {
+        self.word(Word::Overrun).store(Instant::from(overrun).0, SeqCst);
+    }
+
+    pub fn demotion(&self) -> Demotion {
+        match self.word(Word::Demotion).load(SeqCst) {
+            0 => Demotion::Due,
+            1 => Demotion::Done,
+            limit => Demotion::RunsUntil(Instant(limit)),
+        }
+    }
+
+    pub fn set_demotion(&self, demotion: Demotion) {
+        let word = match demotion {
+            Demotion::Due => 0,
+            Demotion::Done => 1,
+            Demotion::RunsUntil(limit) => limit.0.max(2),
+        };
+        self.word(Word::Demotion).store(word, SeqCst);
+    }
+
     /// When the warden should next wake. If that is long past, it is frozen.
     pub fn due(&self) -> Instant {
         Instant(self.word(Word::Due).load(SeqCst))
@@ -79,6 +116,9 @@ impl Slate {
     }
 
     pub fn set_on_duty(&self, term: Option<Term>) {
+        if term.is_some() {
+            self.set_demotion(Demotion::Due);
+        }
         self.word(Word::OnDuty).store(term.map_or(0, |term| term.plus(1).0), SeqCst);
     }
 }

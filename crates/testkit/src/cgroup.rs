@@ -65,6 +65,12 @@ impl Cgroup {
         group
     }
 
+    /// A group whose processes together weigh as one, so that a busy job starves no other test.
+    #[must_use]
+    pub fn with_one_share() -> Self {
+        hierarchy(Some("cpu")).map_or_else(Self::unified, |root| Self::below(&root))
+    }
+
     /// A group of the version 1 freezer, which holds even SIGKILL back. Without one, see [`skip`].
     #[must_use]
     pub fn old_freezer() -> Option<Self> {

@@ -24,6 +24,16 @@ pub enum DutyEvent {
         /// How its first process ended.
         end: ProcessEnd,
     },
+    /// The job has met, or may have met, a rule that keeps it within the warden's reach.
+    JobRestricted {
+        /// The rule, and what to do about it.
+        rule: String,
+    },
+    /// The duties have grown hard to stop, so the member asks the voters for more stop time.
+    StopTimeRaised {
+        /// How long past the lease they may now need.
+        overrun: Duration,
+    },
     /// A hook runs.
     HookStarted {
         /// Which one.
@@ -150,6 +160,7 @@ impl DutyEvent {
             | Self::FenceChecked { failure: Some(_), .. }
             | Self::WardenLost { .. } => Level::Error,
             Self::JobEnded { end: ProcessEnd::OutOfTime | ProcessEnd::Status(1..) }
+            | Self::JobRestricted { .. }
             | Self::AddressAdded { restored: true, .. }
             | Self::FenceStarted { .. } => Level::Warn,
             _ => Level::Info,
@@ -162,6 +173,12 @@ impl fmt::Display for DutyEvent {
         match self {
             Self::JobStarted { pid } => write!(f, "started the job (pid {pid})"),
             Self::JobEnded { end } => write!(f, "the job {end}"),
+            Self::JobRestricted { rule } => {
+                write!(f, "so that the job can always be stopped, {rule}")
+            }
+            Self::StopTimeRaised { overrun } => {
+                write!(f, "the duties have grown hard to stop; asking for {overrun:?} of stop time")
+            }
             Self::HookStarted { hook } => write!(f, "running the {hook} hook"),
             Self::HookEnded { hook, end } => write!(f, "the {hook} hook {end}"),
             Self::Stuck => f.write_str(

@@ -1,7 +1,8 @@
 //! A process that is forked in advance, so that starting a program costs only the `exec`.
 
 use std::ffi::{CString, OsStr, OsString};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -10,14 +11,19 @@ use std::time::Duration;
 use std::{iter, ptr};
 
 use rustix::io::Errno;
-use rustix::net::{RecvFlags, SendFlags, recv, send};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recv, recvmsg, send, sendmsg,
+};
 use rustix::process::{Pid, Signal, set_parent_process_death_signal, setpgid};
 
 use super::signals::signal_set;
-use super::{fork, socket_pair};
+use super::{CallWatch, fork, socket_pair};
 
 /// The kernel's own default, which a prompt parent does not pass on.
 const TIMER_SLACK_NANOS: u64 = 50_000;
+/// The exit status of a child that never ran its program.
+const NOT_RUN: i32 = 127;
 
 /// A program with its arguments and environment, but for one number that comes at the last moment.
 #[derive(Debug)]
@@ -52,23 +58,31 @@ impl Program {
     }
 
     /// Forks a child, in a process group of its own, that runs the program once `gate` opens.
-    /// The child holds `witness` open until then. The caller must have every signal blocked.
+    /// It calls `prepare` beforehand. The caller must have every signal blocked.
     ///
     /// # Errors
     /// If the kernel refuses another process.
-    pub fn prime(&self, gate: BorrowedFd<'_>, witness: OwnedFd) -> io::Result<Pid> {
-        let child = fork(&[gate.as_raw_fd(), witness.as_raw_fd()], || {
-            let error = self.wait_and_run(gate);
+    pub fn prime(
+        &self,
+        gate: BorrowedFd<'_>,
+        prepare: impl FnOnce() -> io::Result<Option<CallWatch>>,
+    ) -> io::Result<Pid> {
+        let child = fork(&[gate.as_raw_fd()], || {
+            let _ = setpgid(None, None);
+            let error = match prepare().and_then(|watch| hand_over(gate, watch)) {
+                Ok(()) => self.wait_and_run(gate),
+                Err(error) => Errno::from_io_error(&error).unwrap_or(Errno::INVAL),
+            };
             let _ = send(gate, &error.raw_os_error().to_ne_bytes(), SendFlags::NOSIGNAL);
+            // SAFETY: exiting is always sound.
+            unsafe { libc::_exit(NOT_RUN) }
         })?;
-        drop(witness);
         // The child does the same. Whichever is first, the group exists when this returns.
         let _ = setpgid(Some(child), Some(child));
         Ok(child)
     }
 
     fn wait_and_run(&self, gate: BorrowedFd<'_>) -> Errno {
-        let _ = setpgid(None, None);
         let _ = set_parent_process_death_signal(Some(Signal::KILL));
         let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(TIMER_SLACK_NANOS));
         for signal in 1..=libc::SIGRTMAX() {
@@ -117,6 +131,15 @@ impl Program {
     }
 }
 
+fn hand_over(gate: BorrowedFd<'_>, watch: Option<CallWatch>) -> io::Result<()> {
+    let Some(watch) = watch else { return Ok(()) };
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let (fds, mut control) = ([watch.as_fd()], SendAncillaryBuffer::new(&mut space));
+    control.push(SendAncillaryMessage::ScmRights(&fds));
+    sendmsg(gate, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+    Ok(())
+}
+
 /// A list for `exec`, with room for one more.
 fn pointers(texts: &[CString]) -> Vec<*const libc::c_char> {
     texts.iter().map(|text| text.as_ptr()).chain(iter::repeat_n(ptr::null(), 2)).collect()
@@ -130,7 +153,18 @@ fn discard_pending_signals() {
     while unsafe { libc::sigtimedwait(&raw const all, ptr::null_mut(), &raw const no_wait) } > 0 {}
 }
 
-/// What a primed child waits on. It becomes readable when [`Gate::outcome`] is known.
+/// News of a primed child.
+#[derive(Debug)]
+pub enum Progress {
+    /// Its calls are held for whoever has this.
+    Watched(CallWatch),
+    /// It has run the program, or was killed. Nothing follows.
+    Ran,
+    /// It could not run the program. Nothing follows.
+    Failed(io::Error),
+}
+
+/// What a primed child waits on. It is readable while there is [`Gate::progress`].
 #[derive(Debug)]
 pub struct Gate(OwnedFd);
 
@@ -152,16 +186,24 @@ impl Gate {
         let _ = send(&self.0, order.as_flattened(), SendFlags::NOSIGNAL | SendFlags::DONTWAIT);
     }
 
-    /// Nothing while the child waits; then why the program could not be run, if it could not.
+    /// The next news of the child, if there is any.
     #[must_use]
-    pub fn outcome(&self) -> Option<io::Result<()>> {
-        let mut code = [0; 4];
-        match recv(&self.0, &mut code, RecvFlags::DONTWAIT) {
-            Err(Errno::AGAIN) => None,
-            Ok((4, _)) => Some(Err(io::Error::from_raw_os_error(i32::from_ne_bytes(code)))),
-            Ok(_) => Some(Ok(())),
-            Err(error) => Some(Err(error.into())),
-        }
+    pub fn progress(&self) -> Option<Progress> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let (mut code, mut control) = ([0; 4], RecvAncillaryBuffer::new(&mut space));
+        let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
+        let received = recvmsg(&self.0, &mut [IoSliceMut::new(&mut code)], &mut control, flags);
+        Some(match (received.map(|message| message.bytes), control.drain().next()) {
+            (Err(Errno::AGAIN), _) => return None,
+            (Err(error), _) => Progress::Failed(error.into()),
+            (Ok(0), _) => Progress::Ran,
+            (Ok(_), Some(RecvAncillaryMessage::ScmRights(mut fds))) => {
+                Progress::Watched(CallWatch(fds.next()?))
+            }
+            (Ok(4), _) => Progress::Failed(io::Error::from_raw_os_error(i32::from_ne_bytes(code))),
+            // The kernel drops a descriptor for which there is no room.
+            (Ok(_), _) => Progress::Failed(Errno::MFILE.into()),
+        })
     }
 }
 

@@ -3,13 +3,21 @@
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
-use rustix::process::Pid;
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::socket_pair;
 use crate::checked;
 
 /// The same on every architecture but PA-RISC.
 const F_SETSIG: libc::c_int = 10;
+
+/// Signals a process group. Root without `CAP_KILL` reaches another user's through a tripwire.
+pub fn signal_group(group: Pid, signal: Signal) {
+    if kill_process_group(group, signal) == Err(Errno::PERM) {
+        drop(Tripwire::with_signal(group, signal));
+    }
+}
 
 /// Sends SIGKILL to a process group when dropped, or when its holder dies in any way.
 ///
@@ -20,17 +28,21 @@ const F_SETSIG: libc::c_int = 10;
 pub struct Tripwire([OwnedFd; 2]);
 
 impl Tripwire {
-    /// Aims at the group that `leader` leads or led.
+    /// Aims at the group that `leader` leads, led or is about to lead.
     ///
     /// # Errors
     /// If the group is gone, or the process has no descriptor left.
     pub fn new(leader: Pid) -> io::Result<Self> {
+        Self::with_signal(leader, Signal::KILL)
+    }
+
+    fn with_signal(leader: Pid, signal: Signal) -> io::Result<Self> {
         let ends: [OwnedFd; 2] = socket_pair()?.into();
         for end in ends.iter().map(AsRawFd::as_raw_fd) {
             // SAFETY: these commands take plain numbers.
             unsafe {
                 checked(libc::fcntl(end, libc::F_SETOWN, -leader.as_raw_nonzero().get()))?;
-                checked(libc::fcntl(end, F_SETSIG, libc::SIGKILL))?;
+                checked(libc::fcntl(end, F_SETSIG, signal.as_raw()))?;
                 checked(libc::fcntl(end, libc::F_SETFL, libc::O_ASYNC))?;
             }
         }

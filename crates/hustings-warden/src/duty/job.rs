@@ -3,14 +3,26 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::time::Duration;
 
 use hustings_core::{DutyEvent, Instant, ProcessEnd, Term};
+use hustings_sys::process::confine_fixes_user;
 use rustix::process::Pid;
 
 use crate::Plan;
 use crate::keeper::Outbox;
 use crate::tree::{ID_VARIABLE, Kind, Nursery, Recipe, Streams, Tree, terminate_group};
 use crate::wait::{Interest, NEVER};
+
+const ONE_USER: &str = "it cannot change its user or gain privileges, as with sudo; if that is why \
+                        it failed, run hustings as the user that it needs, or as root";
+
+fn too_high(priority: u32) -> String {
+    match priority {
+        0 => "it is refused real-time priority, which its shepherd lacks".to_owned(),
+        _ => format!("it is refused SCHED_DEADLINE and real-time priorities from {priority} up"),
+    }
+}
 
 /// Sends the running job its one SIGTERM, from whichever thread first sees the need.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +49,9 @@ pub struct Job {
     spent: Option<Tree>,
     running: bool,
     stopping: bool,
+    overrun: Duration,
+    /// Each restriction is explained once.
+    explained: Vec<String>,
 }
 
 impl Job {
@@ -48,6 +63,7 @@ impl Job {
     pub fn prime(&mut self, nursery: &mut Nursery, plan: &Plan) -> io::Result<()> {
         self.spent = None;
         if let (None, Some(command)) = (&self.primed, &plan.job) {
+            nursery.clear_cgroups();
             let recipe = Recipe {
                 kind: Kind::Job { grace: plan.grace },
                 command: command.clone(),
@@ -61,7 +77,7 @@ impl Job {
 
     /// Forgets a process that was got ready for another plan.
     pub fn unprime(&mut self) {
-        self.primed = None;
+        (self.primed, self.overrun) = (None, Duration::ZERO);
     }
 
     pub fn start(&mut self, nursery: &mut Nursery, plan: &Plan, term: Term) -> io::Result<()> {
@@ -108,6 +124,26 @@ impl Job {
         if tree.gone().is_some() {
             self.trigger.aim(None);
         }
+        self.overrun = tree.overrun();
+        let failed = matches!(tree.end(), Some(ProcessEnd::Status(1..))) && !self.stopping;
+        if let Some(priority) = tree.refused_priority() {
+            self.explain(too_high(priority), out);
+        }
+        if failed && confine_fixes_user() {
+            self.explain(ONE_USER.to_owned(), out);
+        }
+    }
+
+    fn explain(&mut self, rule: String, out: &mut Outbox) {
+        if !self.explained.contains(&rule) {
+            self.explained.push(rule.clone());
+            out.event(DutyEvent::JobRestricted { rule });
+        }
+    }
+
+    /// The stop time that the latest job has needed, at its largest.
+    pub const fn overrun(&self) -> Duration {
+        self.overrun
     }
 
     /// Whether the program has begun to run.

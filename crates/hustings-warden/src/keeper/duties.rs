@@ -196,6 +196,7 @@ impl Duties {
         if let Err(reason) = self.lead() {
             self.fail(reason);
         }
+        self.ask_for_time();
         self.end();
         self.review();
         let holds_lease = match &self.phase {
@@ -273,7 +274,11 @@ impl Duties {
             Phase::Idle { .. } => {}
             Phase::Leading(leading) => {
                 leading.promote.iter().for_each(|hook| hook.interest(interest));
-                interest.at(deadline.stop_at);
+                // A job's shepherd wakes this process in time. But a deputy can tell that it is
+                // frozen only by a wake-up that it has missed.
+                if !self.job.is_running() || self.deputy.is_appointed() {
+                    interest.at(deadline.stop_at);
+                }
             }
             Phase::Ending(ending) => ending.interest(deadline, interest),
         }

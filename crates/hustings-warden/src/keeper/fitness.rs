@@ -1,17 +1,15 @@
 //! Whether duties could start, and telling the node so.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::fs::TryLockError;
 use std::time::Duration;
 
 use hustings_core::{DutyEvent, Instant, Report};
 
 use super::duties::{Duties, Phase};
 use super::ending::{Ending, STUCK_AFTER};
-use super::{Outbox, PULSE};
+use super::{Outbox, PULSE, lock};
 use crate::Plan;
+use crate::tree::Scheduling;
 use crate::wait::{AT_ONCE, Interest, now};
 
 /// From the job's `kill_at` to the start of demote, and from demote's limit to its death.
@@ -28,6 +26,7 @@ const QUIET_WAIT: Duration = Duration::from_millis(100);
 pub(super) struct Fitness {
     told: Option<Report>,
     obstacle: Option<String>,
+    scheduling: Scheduling,
 }
 
 impl Fitness {
@@ -80,9 +79,14 @@ impl Duties {
         }
         let waited = now.since(waiting.since);
         waiting.try_at = now + (waited / 8).clamp(Duration::from_millis(1), QUIET_WAIT);
-        match lock(&self.plan.lock_file) {
-            Ok(file) => {
-                self.nursery.holdings.lock = Some(file.into());
+        let taken = lock::take(&self.plan).and_then(|lock| {
+            // A job whose shepherd was killed holds no lock, but may still be in its cgroup.
+            self.nursery.use_cgroups(&self.plan.tag());
+            if self.nursery.clear_cgroups() { Ok(lock) } else { Err(TryLockError::WouldBlock) }
+        });
+        match taken {
+            Ok(lock) => {
+                self.nursery.holdings.lock = lock;
                 self.phase = Phase::Ending(Ending::at_start());
             }
             Err(TryLockError::WouldBlock) if now >= waiting.overdue_at => {
@@ -143,6 +147,28 @@ impl Duties {
         self.phase = Phase::Idle { review_at: now() + pause };
     }
 
+    /// While leading: asks for more stop time if the duties have grown hard to stop.
+    pub(super) fn ask_for_time(&mut self) {
+        let overrun = self.overrun();
+        if matches!(self.phase, Phase::Leading(_))
+            && matches!(self.fitness.told, Some(Report::Ready { overrun: told }) if told < overrun)
+        {
+            self.out.event(DutyEvent::StopTimeRaised { overrun });
+            self.fitness.tell(Report::Ready { overrun }, &mut self.out);
+        }
+    }
+
+    /// What the duties need, but for the watchdog. The next job is taken to grow as the last did.
+    fn overrun(&self) -> Duration {
+        let Plan { job, hooks, floating_ips, .. } = &self.plan;
+        let has_hook = hooks.promote.is_some() || hooks.demote.is_some();
+        let has_duty = job.is_some() || has_hook || !floating_ips.is_empty();
+        let late = if has_duty { self.fitness.scheduling.quota_overrun() } else { Duration::ZERO };
+        hook_overrun(&self.plan)
+            .saturating_add(self.addresses.overrun() + late)
+            .max(self.job.overrun())
+    }
+
     /// Returns the overrun.
     fn prepare(&mut self) -> Result<Duration, String> {
         let watchdog = self.watchdog.overrun()?;
@@ -150,7 +176,8 @@ impl Duties {
         self.appoint_deputy()?;
         let primed = self.job.prime(&mut self.nursery, &self.plan);
         primed.map_err(|error| format!("the job cannot be run: {error}"))?;
-        Ok(watchdog.max(hook_overrun(&self.plan) + self.addresses.overrun()))
+        self.fitness.scheduling.refresh();
+        Ok(watchdog.max(self.overrun()))
     }
 }
 
@@ -159,13 +186,4 @@ fn hook_overrun(plan: &Plan) -> Duration {
     let wait = plan.job.as_ref().map_or(Duration::ZERO, |_| STUCK_AFTER);
     let limit = plan.hooks.demote_timeout.saturating_add(wait + HOOK_MARGIN);
     plan.hooks.demote.as_ref().map_or(Duration::ZERO, |_| limit)
-}
-
-fn lock(path: &Path) -> Result<File, TryLockError> {
-    let open = || -> io::Result<File> {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        OpenOptions::new().append(true).create(true).mode(0o600).open(path)
-    };
-    let file = open().map_err(TryLockError::Error)?;
-    file.try_lock().map(|()| file)
 }

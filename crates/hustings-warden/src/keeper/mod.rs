@@ -4,6 +4,7 @@ mod duties;
 mod ending;
 mod fitness;
 mod lifeline;
+mod lock;
 mod outbox;
 
 use std::io;
@@ -142,9 +143,10 @@ impl Keeper {
                 self.duties.reload(*plan);
             }
             ToWarden::Order(Order::Start { term, .. }) => self.duties.start(term),
-            // The deadline is on the slate. The order comes only if it has moved closer.
-            ToWarden::Order(Order::Extend { .. }) => self.duties.job.remind(),
-            ToWarden::Order(Order::OverrunGranted { .. }) => {}
+            // Both are on the slate. A new deadline comes as an order only if it has moved closer.
+            ToWarden::Order(Order::Extend { .. } | Order::OverrunGranted { .. }) => {
+                self.duties.job.remind();
+            }
             ToWarden::Order(Order::Stop { term, cause }) => self.duties.stop(term, cause),
             ToWarden::Order(Order::Shoot { shot, member, until }) => {
                 self.fencing.shoot(shot, member, until);

@@ -7,6 +7,7 @@ mod supervise;
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
 
 use hustings_core::{DutyEvent, Instant, Order, Report, Term, Will};
 use serde::{Deserialize, Serialize};
@@ -105,6 +106,7 @@ impl Warden {
     pub fn order(&mut self, order: Order) {
         match (&order, self.owed) {
             (&Order::Start { term, deadline }, None) if self.fitness == Fitness::Ready => {
+                self.slate.set_overrun(Duration::ZERO);
                 self.slate.set_deadline(deadline);
                 self.owed = Some(Owed { term, orphaned: false });
             }
@@ -120,7 +122,10 @@ impl Warden {
                     return;
                 }
             }
-            (Order::Extend { .. }, _) => return,
+            (&Order::OverrunGranted { term, overrun }, Some(owed)) if term == owed.term => {
+                self.slate.set_overrun(overrun);
+            }
+            (Order::Extend { .. } | Order::OverrunGranted { .. }, _) => return,
             _ => {}
         }
         self.send(&ToWarden::Order(order));
@@ -134,10 +139,11 @@ impl Warden {
     /// Changes the plan, which should have passed [`Plan::check`] and [`Plan::check_privileges`].
     ///
     /// Addresses, fence devices and `drain` change at once. A running leadership keeps the job,
-    /// hooks and watchdog that it started with, but ends if a hook is added. The lock file never
-    /// changes.
+    /// hooks and watchdog that it started with, but ends if a hook is added. The identity and
+    /// the lock file never change.
     pub fn reload(&mut self, plan: Plan) {
-        self.plan = Plan { lock_file: self.plan.lock_file.clone(), ..plan };
+        let Plan { identity, lock_file, .. } = self.plan.clone();
+        self.plan = Plan { identity, lock_file, ..plan };
         self.send(&ToWarden::Plan(Box::new(self.plan.clone())));
     }
 

@@ -7,7 +7,10 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use hustings_core::MemberId;
+use hustings_sys::process::confine_fixes_user;
 use hustings_sys::watchdog::is_nowayout;
+use rustix::fs::Mode;
+use rustix::process::geteuid;
 use rustix::thread::{CapabilitySet, capabilities};
 
 use super::Plan;
@@ -50,6 +53,12 @@ pub enum PlanError {
          in the systemd unit"
     )]
     Capabilities(String),
+    /// The job would become another user, whom this one cannot kill.
+    #[error(
+        "the job's program {0} is set-user-ID, and a job that changes its user could not be \
+         stopped; run hustings as the user that the job needs, or as root"
+    )]
+    ChangesUser(PathBuf),
     /// The plan does not fit in one message to the warden.
     #[error(
         "the job's arguments, the hooks and the fence options take {} KiB, and the limit is {} KiB",
@@ -114,11 +123,15 @@ impl Plan {
         addresses.check_harmless().map_err(PlanError::FloatingIp)
     }
 
-    /// Checks that this process has the capabilities that the plan needs.
+    /// Checks that this process has the capabilities that the plan needs, and could kill its job.
     ///
     /// # Errors
     /// Those that it lacks.
     pub fn check_privileges(&self) -> Result<(), PlanError> {
+        let program = self.job.as_ref().and_then(|job| find_program(job.first()?).ok());
+        if let Some(program) = program.filter(|it| confine_fixes_user() && changes_user(it)) {
+            return Err(PlanError::ChangesUser(program));
+        }
         let held = capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.effective);
         let needed =
             [(CapabilitySet::NET_ADMIN, "CAP_NET_ADMIN"), (CapabilitySet::NET_RAW, "CAP_NET_RAW")];
@@ -129,6 +142,12 @@ impl Plan {
         }
         Err(PlanError::Capabilities(missing.join(" and ")))
     }
+}
+
+fn changes_user(program: &Path) -> bool {
+    rustix::fs::stat(program).is_ok_and(|file| {
+        Mode::from_raw_mode(file.st_mode).contains(Mode::SUID) && file.st_uid != geteuid().as_raw()
+    })
 }
 
 /// Refuses an agent whose file shows that its `off` proves nothing. Before a shot it is also asked.

@@ -18,6 +18,8 @@ pub use check::{PlanError, check_command};
 pub struct Plan {
     /// This member.
     pub id: MemberId,
+    /// Text that is the same for each run of this member, and differs from any other's on its host.
+    pub identity: String,
     /// The job's program and arguments.
     pub job: Option<Vec<OsString>>,
     /// How long the job has to stop when the node or the warden has died.
@@ -42,6 +44,7 @@ impl Plan {
     pub fn new(id: MemberId, lock_file: PathBuf) -> Self {
         Self {
             id,
+            identity: lock_file.display().to_string(),
             job: None,
             grace: Duration::from_millis(200),
             drain: Duration::from_secs(30),
@@ -51,6 +54,12 @@ impl Plan {
             watchdog: None,
             lock_file,
         }
+    }
+
+    /// A short name for the identity. Every version must give the same, so it is plain FNV-1a.
+    pub(crate) fn tag(&self) -> String {
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        format!("{:016x}", self.identity.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
     }
 }
 

@@ -1,34 +1,72 @@
-//! When to begin killing a tree, so that the last signal is out by the lease's `kill_at`.
+//! When to begin killing a tree that is bound to the lease, and when to ask for more stop time.
 //!
-//! One signal kills the first process group, whatever its size. A process outside it, a *stray*,
-//! may take a walk over the whole tree and a signal of its own.
+//! The last signal must be out by the lease's `kill_at` plus the overrun that has been granted.
+//! Whatever more the tree needs, the killing begins that much sooner.
 
 use std::time::Duration;
 
 use hustings_core::{Deadline, Instant, ProcessEnd};
 
+use super::cost::overrun_for;
 use crate::wait::{AT_ONCE, NEVER};
 
-/// The time allowed for each process. Without real-time priority, a signal also waits for the
-/// process before it to exit. `docs/benchmarks.md` has the measurements.
-const PROMPT_KILL: Duration = Duration::from_micros(50);
-const SLOW_KILL: Duration = Duration::from_micros(200);
 /// The kill margin has room for this much.
 const SPARE: Duration = Duration::from_millis(2);
+/// A tree that takes no longer than this, or than an eighth of its lease, asks for no stop time.
+const SMALL: Duration = Duration::from_millis(50);
+/// For this long after a request, a tree is not killed for its size while the lease is renewed.
+const GRANT_WAIT: Duration = Duration::from_secs(2);
+
+/// The lease, as one tree sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub deadline: Deadline,
+    pub overrun: Duration,
+    pub time_to_kill: Duration,
+}
+
+impl Budget {
+    fn begin_at(self) -> Instant {
+        self.deadline.kill_at - self.time_to_kill.saturating_sub(self.overrun.saturating_add(SPARE))
+    }
+}
 
 #[derive(Debug)]
 pub struct Countdown {
-    each: Duration,
+    small: Duration,
+    asked: Duration,
+    grant_due: Instant,
     counted_at: Instant,
 }
 
 impl Countdown {
-    pub const fn new(prompt: bool) -> Self {
-        Self { each: if prompt { PROMPT_KILL } else { SLOW_KILL }, counted_at: AT_ONCE }
+    /// For a tree that starts `now`. The grant of the overrun at start follows in a moment.
+    pub fn new(deadline: Deadline, now: Instant) -> Self {
+        Self {
+            small: (deadline.stop_at.since(now) / 8).clamp(SPARE, SMALL),
+            asked: Duration::ZERO,
+            grant_due: now + GRANT_WAIT,
+            counted_at: AT_ONCE,
+        }
     }
 
-    pub fn kill_at(&self, lease: Deadline, crowd: u32) -> Instant {
-        lease.kill_at - (self.each * crowd).saturating_sub(SPARE)
+    pub fn kill_at(&self, budget: Budget) -> Instant {
+        budget.begin_at().max(budget.deadline.stop_at.min(self.grant_due))
+    }
+
+    /// Whether the tree has outgrown its stop time, and should add no group until more is granted.
+    pub fn awaits_grant(&self, budget: Budget, now: Instant) -> bool {
+        let short = self.asked > budget.overrun && budget.begin_at() < budget.deadline.stop_at;
+        short && now < self.grant_due
+    }
+
+    /// The overrun that the tree needs, each time that it is a higher one.
+    pub fn request(&mut self, budget: Budget, now: Instant) -> Option<Duration> {
+        let wanted = overrun_for(budget.time_to_kill);
+        (budget.time_to_kill > self.small && wanted > self.asked).then(|| {
+            (self.asked, self.grant_due) = (wanted, now + GRANT_WAIT);
+            wanted
+        })
     }
 
     /// The tree is counted afresh when the lease is being lost.
@@ -41,12 +79,13 @@ impl Countdown {
     }
 
     /// What to say of a tree that its size has killed at `now`, under a lease that still held.
-    pub fn complaint(&self, lease: Deadline, crowd: u32, now: Instant) -> Option<ProcessEnd> {
-        (self.kill_at(lease, crowd)..lease.stop_at).contains(&now).then(|| {
+    pub fn complaint(&self, budget: Budget, now: Instant) -> Option<ProcessEnd> {
+        (self.kill_at(budget)..budget.deadline.stop_at).contains(&now).then(|| {
             ProcessEnd::Failed(format!(
-                "its {crowd} processes, in several groups, may take {} ms to kill, which \
-                 was all that the lease had left; use a longer lease or real-time priority",
-                (self.each * crowd).as_millis()
+                "it may take {} ms to kill, for its size or a CPU quota, and only {} ms of stop \
+                 time were granted; use a longer lease or real-time priority",
+                budget.time_to_kill.as_millis(),
+                budget.overrun.as_millis()
             ))
         })
     }
@@ -54,22 +93,63 @@ impl Countdown {
 
 #[cfg(test)]
 mod tests {
+    use super::super::cost::{Scheduling, Size};
     use super::*;
 
+    fn at(millis: u64) -> Instant {
+        Duration::from_millis(10_000 + millis).into()
+    }
+
+    fn budget(time_to_kill: u64, overrun: u64) -> Budget {
+        Budget {
+            deadline: Deadline { stop_at: at(600), kill_at: at(750) },
+            overrun: Duration::from_millis(overrun),
+            time_to_kill: Duration::from_millis(time_to_kill),
+        }
+    }
+
     #[test]
-    fn a_kill_begins_sooner_for_a_crowd_and_only_too_large_a_one_gets_a_complaint() {
-        let at = |ms| Instant::from(Duration::from_millis(ms));
-        let lease = Deadline { stop_at: at(780), kill_at: at(930) };
-        for (prompt, crowd, begins, complains) in [
-            (true, 40, 930, false),
-            (true, 1000, 882, false),
-            (false, 500, 832, false),
-            (false, 1000, 732, true),
+    fn a_kill_begins_sooner_by_what_the_overrun_lacks_and_too_large_a_tree_gets_a_complaint() {
+        let countdown = Countdown::new(budget(0, 0).deadline, AT_ONCE);
+        for (budget, begins, complains) in [
+            (budget(2, 0), 750, false),
+            (budget(52, 0), 700, false),
+            (budget(402, 500), 750, false),
+            (budget(402, 0), 350, true),
+            (budget(702, 500), 550, true),
         ] {
-            let countdown = Countdown::new(prompt);
-            assert_eq!(countdown.kill_at(lease, crowd), at(begins));
-            assert_eq!(countdown.complaint(lease, crowd, at(begins)).is_some(), complains);
-            assert_eq!(countdown.complaint(lease, crowd, at(begins - 1)), None);
+            assert_eq!(countdown.kill_at(budget), at(begins));
+            assert_eq!(countdown.complaint(budget, at(begins)).is_some(), complains);
+            assert_eq!(countdown.complaint(budget, at(begins - 1)), None);
+        }
+    }
+
+    #[test]
+    fn a_tree_that_has_just_asked_is_spared_until_the_lease_is_being_lost() {
+        let mut countdown = Countdown::new(budget(0, 0).deadline, AT_ONCE);
+        assert_eq!(countdown.request(budget(400, 0), at(0)), Some(Duration::from_secs(1)));
+        assert_eq!(countdown.request(budget(600, 0), at(1)), None);
+        assert_eq!(countdown.kill_at(budget(600, 0)), at(600));
+        assert!(countdown.awaits_grant(budget(600, 0), at(1)));
+        assert!(!countdown.awaits_grant(budget(600, 1000), at(1)));
+        assert!(!countdown.awaits_grant(budget(600, 0), at(2000)));
+    }
+
+    #[test]
+    fn only_a_large_job_or_a_quota_asks_for_stop_time() {
+        for (prompt, quota, threads, targets, millis) in [
+            (true, None, 5000, 500, 0),
+            (true, None, 2000, 2000, 250),
+            (false, None, 100, 10, 0),
+            (false, None, 2000, 0, 1000),
+            (false, None, 500, 500, 2000),
+            (false, Some(25), 17, 0, 500),
+        ] {
+            let size = Size { threads, targets, takes_walk: false };
+            let time_to_kill = Scheduling::fixed(prompt, quota).time_to_kill(size);
+            let budget = Budget { time_to_kill, ..budget(0, 0) };
+            let asked = Countdown::new(budget.deadline, at(0)).request(budget, at(0));
+            assert_eq!(asked.unwrap_or_default().as_millis(), millis, "{size:?}");
         }
     }
 }

@@ -1,6 +1,10 @@
 //! A program and all its descendants, as the warden sees them through their shepherd.
 
+mod backstop;
+mod cost;
 mod countdown;
+mod job_cgroups;
+mod line;
 mod nursery;
 mod program;
 mod reaper;
@@ -14,18 +18,19 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
 use hustings_core::{Instant, ProcessEnd, Term};
-use hustings_sys::process::{Gate, socket_pair};
-use rustix::io::Errno;
+use hustings_sys::process::socket_pair;
 use rustix::process::{Pid, Signal};
 
+pub use cost::Scheduling;
 pub use nursery::{Holdings, Nursery};
 pub use program::{Unrunnable, find_program};
 pub use recipe::{ID_VARIABLE, Kind, Recipe, Streams};
 pub use sweep::terminate_group;
 
 use crate::channel::Channel;
-use crate::wait::{Interest, NEVER, now, since_boot};
-use shepherd::{Brief, Word};
+use crate::wait::{Interest, NEVER, now};
+use line::{Instruction, Word};
+use shepherd::Brief;
 
 const LONGEST_WORD: usize = 512;
 /// How soon to look again at a tree that should be gone.
@@ -40,12 +45,12 @@ pub struct Tree {
     line: Channel,
     /// The shepherd was killed.
     abandoned: bool,
-    /// Until the program runs or fails to.
-    gate: Option<Gate>,
+    kind: Kind,
     first: Option<Pid>,
     limit: Instant,
     nudge_at: Instant,
-    ran: bool,
+    overrun: Duration,
+    refused_priority: Option<u32>,
     end: Option<ProcessEnd>,
     gone: bool,
 }
@@ -54,27 +59,27 @@ impl Tree {
     /// Does all that can be done before the program is wanted.
     pub fn prime(nursery: &mut Nursery, recipe: Recipe) -> io::Result<Self> {
         let program = recipe.program()?;
-        let (gate, far_gate) = Gate::new()?;
         let (line, far_line) = socket_pair()?;
-        let mut keep = vec![far_gate.as_raw_fd(), far_line.as_raw_fd()];
+        let mut keep = vec![far_line.as_raw_fd()];
         keep.extend(recipe.streams.numbers());
         let brief = Brief {
             kind: recipe.kind,
             program,
             streams: recipe.streams,
-            gate: far_gate,
             line: Channel::new(far_line, LONGEST_WORD),
             slate: nursery.slate.clone(),
+            cgroups: nursery.cgroups.clone(),
         };
         Ok(Self {
             shepherd: nursery.fork(&keep, |holdings| shepherd::run(brief, holdings))?,
             line: Channel::new(line, LONGEST_WORD),
             abandoned: false,
-            gate: Some(gate),
+            kind: recipe.kind,
             first: None,
             limit: NEVER,
             nudge_at: NEVER,
-            ran: false,
+            overrun: Duration::ZERO,
+            refused_priority: None,
             end: None,
             gone: false,
         })
@@ -82,15 +87,15 @@ impl Tree {
 
     /// Runs the program, unless that is not possible before `not_after`.
     pub fn start(&mut self, term: Term, not_after: Instant, limit: Instant) {
-        self.gate.iter().for_each(|gate| gate.open(term.0, since_boot(not_after)));
-        self.set_limit(limit);
+        let _ = self.line.send(&Instruction::Start { term, not_after, limit });
+        (self.limit, self.nudge_at) = (limit, now() + RECHECK);
     }
 
     /// Has the tree killed at `limit`. A job is also killed at the lease's `kill_at`.
     pub fn set_limit(&mut self, limit: Instant) {
-        let _ = self.line.send(&limit);
+        let _ = self.line.send(&Instruction::Limit(limit));
         self.limit = limit;
-        self.nudge_at = limit.max(now()) + RECHECK;
+        self.nudge_at = self.first.map_or(now(), |_| limit.max(now())) + RECHECK;
     }
 
     pub const fn limit(&self) -> Instant {
@@ -108,24 +113,16 @@ impl Tree {
         while !self.gone && !self.abandoned {
             match self.line.receive() {
                 Ok(None) => break,
-                Ok(Some(Word::Primed(first))) => self.first = Pid::from_raw(first),
-                Ok(Some(Word::Exited(how))) => end = Some(how),
+                Ok(Some(Word::Running(first))) => {
+                    (self.first, self.nudge_at) = (Pid::from_raw(first), self.limit + RECHECK);
+                }
+                Ok(Some(Word::Needs(overrun))) => self.overrun = overrun,
+                // It has woken the warden, which reads the deadline itself.
+                Ok(Some(Word::LeaseIsEnding)) => {}
+                Ok(Some(Word::RefusedPriority(priority))) => self.refused_priority = Some(priority),
+                Ok(Some(Word::Exited(how))) => end = end.or(Some(how)),
                 Ok(Some(Word::Gone(how))) => (end, self.gone) = (Some(how), true),
-                Err(_) => {
-                    end = Some(ProcessEnd::Failed("its shepherd was killed".to_owned()));
-                    self.abandoned = true;
-                }
-            }
-        }
-        // Read last: a child that could not run the program says so before it exits.
-        if let Some(outcome) = self.gate.as_ref().and_then(Gate::outcome) {
-            self.gate = None;
-            match outcome {
-                Ok(()) => self.ran = true,
-                Err(error) if Errno::from_io_error(&error) == Some(Errno::TIME) => {
-                    end = Some(ProcessEnd::OutOfTime);
-                }
-                Err(error) => end = Some(ProcessEnd::Failed(error.to_string())),
+                Err(_) => (end, self.abandoned) = (end.or(Some(self.loss(nursery, now))), true),
             }
         }
         self.end = self.end.take().or(end);
@@ -138,9 +135,28 @@ impl Tree {
         }
     }
 
+    /// What the death of the shepherd means.
+    fn loss(&self, nursery: &Nursery, now: Instant) -> ProcessEnd {
+        let lapsed = self.kind.is_leased() && now >= nursery.slate.deadline().stop_at;
+        if lapsed || now >= self.limit {
+            return ProcessEnd::OutOfTime;
+        }
+        ProcessEnd::Failed("its shepherd was killed, or was stopped for too long".to_owned())
+    }
+
     /// The first process and its group, once the program has begun to run.
-    pub fn first(&self) -> Option<Pid> {
-        self.first.filter(|_| self.ran)
+    pub const fn first(&self) -> Option<Pid> {
+        self.first
+    }
+
+    /// The most that the tree has needed, to be killed in time.
+    pub const fn overrun(&self) -> Duration {
+        self.overrun
+    }
+
+    /// The shepherd's real-time priority, if the tree was refused one as high.
+    pub const fn refused_priority(&self) -> Option<u32> {
+        self.refused_priority
     }
 
     /// How the first process ended. Others may remain.
@@ -160,36 +176,6 @@ impl Tree {
         if !self.abandoned {
             interest.readable(self.line.as_fd());
         }
-        self.gate.iter().for_each(|gate| interest.readable(gate.as_fd()));
         interest.at(self.nudge_at);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use hustings_core::Deadline;
-
-    use super::*;
-    use crate::slate::Slate;
-
-    #[test]
-    fn a_job_is_bound_to_the_lease_though_the_warden_freezes_halfway_through_starting_it() {
-        hustings_sys::process::block_signals();
-        let mut nursery = Nursery::new(Slate::new().unwrap()).unwrap();
-        let recipe = Recipe {
-            kind: Kind::Job { grace: Duration::ZERO },
-            command: vec!["sleep".into(), "600".into()],
-            variables: Vec::new(),
-            streams: Streams::default(),
-        };
-        let mut tree = Tree::prime(&mut nursery, recipe).unwrap();
-        let end = now() + Duration::from_millis(300);
-        nursery.slate.set_deadline(Deadline { stop_at: end, kill_at: end });
-        tree.gate.as_ref().unwrap().open(1, since_boot(NEVER));
-        let how = testkit::wait_for("the job is gone", || {
-            tree.update(&nursery, now());
-            tree.gone().cloned()
-        });
-        assert!(how == ProcessEnd::OutOfTime && now() >= end, "{how}");
     }
 }

@@ -8,6 +8,7 @@ use rustix::process::{
     Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, setpgid, wait,
 };
 
+use super::job_cgroups::JobCgroups;
 use super::sweep::{kill_trees, own_children};
 use crate::slate::Slate;
 use crate::wait::Interest;
@@ -15,8 +16,8 @@ use crate::wait::Interest;
 /// Descriptors that every fork holds for as long as it has work to watch.
 #[derive(Debug, Default)]
 pub struct Holdings {
-    /// The member's lock file, so that the next warden waits for them all.
-    pub lock: Option<OwnedFd>,
+    /// The member's lock, so that the next warden waits for them all.
+    pub lock: Vec<OwnedFd>,
     /// A socket whose closing tells the deputy that the warden and its shepherds are gone.
     pub presence: Option<OwnedFd>,
 }
@@ -28,20 +29,30 @@ pub struct Nursery {
     forks: Vec<Pid>,
     pub slate: Slate,
     pub holdings: Holdings,
+    pub(super) cgroups: Option<JobCgroups>,
 }
 
 impl Nursery {
     pub fn new(slate: Slate) -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
         let signals = ChildSignals::new()?;
-        Ok(Self { signals, forks: Vec::new(), slate, holdings: Holdings::default() })
+        Ok(Self { signals, forks: Vec::new(), slate, holdings: Holdings::default(), cgroups: None })
+    }
+
+    /// Gives each job a cgroup, if one is delegated. The member with this `tag` must hold its lock.
+    pub fn use_cgroups(&mut self, tag: &str) {
+        self.cgroups = JobCgroups::find(tag);
+    }
+
+    /// Kills what is in the cgroups of dead shepherds, and returns whether there was nothing.
+    pub fn clear_cgroups(&self) -> bool {
+        self.cgroups.as_ref().is_none_or(|groups| groups.clear(|shepherd| self.has(shepherd)))
     }
 
     /// Runs `work` in a fork that keeps `fds` and its copy of the holdings open.
     pub fn fork(&mut self, fds: &[RawFd], work: impl FnOnce(Holdings)) -> io::Result<Pid> {
-        let held = [&self.holdings.lock, &self.holdings.presence];
-        let keep: Vec<_> =
-            held.into_iter().flatten().map(AsRawFd::as_raw_fd).chain(fds.iter().copied()).collect();
+        let held = self.holdings.lock.iter().chain(&self.holdings.presence);
+        let keep: Vec<_> = held.map(AsRawFd::as_raw_fd).chain(fds.iter().copied()).collect();
         let child = fork(&keep, || {
             // Whatever kills the warden's process group spares the forks that clean up after it.
             let _ = setpgid(None, None);
@@ -73,7 +84,7 @@ impl Nursery {
     /// Kills every adopted tree, and returns whether there was none.
     pub fn kill_adopted(&self) -> bool {
         let adopted = || own_children().into_iter().filter(|&child| !self.has(child)).collect();
-        let none = Vec::is_empty(&adopted());
+        let none = self.clear_cgroups() && Vec::is_empty(&adopted());
         kill_trees(adopted);
         none
     }

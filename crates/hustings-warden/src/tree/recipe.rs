@@ -22,10 +22,16 @@ pub enum Kind {
     /// Bound to the lease. If the warden dies, it has `grace` to stop.
     Job { grace: Duration },
     /// What it leaves running is left alone, if it succeeds. One that promotes is bound to the
-    /// lease until then.
+    /// lease until then. One that demotes runs on if the warden dies.
     Hook { promotes: bool },
     /// Nothing outlives its first process.
     Agent,
+}
+
+impl Kind {
+    pub const fn is_leased(self) -> bool {
+        matches!(self, Self::Job { .. } | Self::Hook { promotes: true })
+    }
 }
 
 /// Standard input, output and error. Those that are not given are the user's.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use hustings_sys::process::{Descendants, group, session};
-use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
+use hustings_sys::process::{Descendants, Tripwire, group, session, signal_group};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, getpid, kill_process};
 
 /// A process that may not be signalled could leave new orphans for ever.
 const MOST_WALKS: usize = 1000;
@@ -16,22 +17,29 @@ pub fn group_of(process: Pid) -> Option<Pid> {
 }
 
 /// What a walk over a tree has seen.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Census {
-    processes: u32,
-    has_strays: bool,
+    pub processes: u32,
+    pub threads: u32,
+    /// Some process is outside the first group.
+    pub has_strays: bool,
 }
 
 impl Census {
-    pub fn add(&mut self, processes: &[Pid], first: Pid) {
-        self.processes += u32::try_from(processes.len()).unwrap_or_default();
-        let mut groups = processes.iter().copied().filter_map(group_of);
+    /// Counts one step of a walk.
+    pub fn add_thread(&mut self, children: &[Pid], first: Pid) {
+        self.threads += 1;
+        self.processes += u32::try_from(children.len()).unwrap_or_default();
+        let mut groups = children.iter().copied().filter_map(group_of);
         self.has_strays = self.has_strays || groups.any(|group| group != first);
     }
 
-    /// How many processes a kill must allow time for.
-    pub const fn crowd(&self) -> u32 {
-        if self.has_strays { self.processes } else { 0 }
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            processes: self.processes.max(other.processes),
+            threads: self.threads.max(other.threads),
+            has_strays: self.has_strays || other.has_strays,
+        }
     }
 }
 
@@ -64,8 +72,11 @@ pub fn kill_trees(roots: impl Fn() -> Vec<Pid>) {
         for process in roots.clone().into_iter().chain(Descendants::of(roots).flatten()) {
             // A signal to a group also reaches a child that is being forked, so no storm outruns it.
             match group_of(process).filter(|group| groups.insert(group.as_raw_nonzero())) {
-                Some(group) => drop(kill_process_group(group, Signal::KILL)),
-                None => drop(kill_process(process, Signal::KILL)),
+                Some(group) => signal_group(group, Signal::KILL),
+                None if kill_process(process, Signal::KILL) == Err(Errno::PERM) => {
+                    drop(group_of(process).map(Tripwire::new));
+                }
+                None => {}
             }
             walked.push(process);
         }
@@ -75,27 +86,27 @@ pub fn kill_trees(roots: impl Fn() -> Vec<Pid>) {
 
 /// Asks a process group to stop, and wakes it if it is stopped.
 pub fn terminate_group(group: Pid) {
-    let _ = kill_process_group(group, Signal::TERM);
-    let _ = kill_process_group(group, Signal::CONT);
+    signal_group(group, Signal::TERM);
+    signal_group(group, Signal::CONT);
 }
 
 /// Asks the caller's descendants to stop, but for those in `asked`, a group that has been.
 /// It gives up as soon as it is not `in_time`, given what it has seen.
-pub fn terminate_strays(asked: Pid, mut in_time: impl FnMut(&Census) -> bool) {
+pub fn terminate_strays(asked: Pid, mut in_time: impl FnMut(Census) -> bool) {
     let mut census = Census::default();
     walk_all(own_children, |roots| {
         let mut walked = Vec::new();
-        census.add(&roots, asked);
+        census.add_thread(&roots, asked);
         for root in roots {
             // A branch is read whole first, because a process that exits hides its children.
             let mut branch = vec![root];
             for children in Descendants::of(vec![root]) {
-                census.add(&children, asked);
+                census.add_thread(&children, asked);
                 branch.extend(children);
-                in_time(&census).then_some(())?;
+                in_time(census).then_some(())?;
             }
             for process in branch {
-                in_time(&census).then_some(())?;
+                in_time(census).then_some(())?;
                 if group_of(process) != Some(asked) {
                     let _ = kill_process(process, Signal::TERM);
                     let _ = kill_process(process, Signal::CONT);

@@ -1,21 +1,26 @@
-//! Keeps a tripwire on each process group of a tree, for the day that its shepherd is killed too.
+//! Keeps a tripwire on each process group of a tree, so that the shepherd's death kills them all.
+//!
+//! A job's new groups are wired before they exist. A search finds those of other trees, and of a job
+//! whose calls cannot be watched. It also counts the tree.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
 use hustings_core::Instant;
 use hustings_sys::process::{Descendants, Tripwire};
 use rustix::io::Errno;
-use rustix::process::{Pid, Resource, getrlimit, test_kill_process_group};
+use rustix::process::{
+    Pid, Resource, Rlimit, getrlimit, setrlimit, test_kill_process, test_kill_process_group,
+};
 
 use super::SLICE;
+use super::cost::Size;
 use super::sweep::{Census, group_of};
 use crate::wait::{AT_ONCE, NEVER, now};
 
-/// Each takes two descriptors, of the usual 1,024.
-const MOST_WIRES: u64 = 400;
+/// Each takes two descriptors, and a few KiB in the kernel.
+const MOST_WIRES: u64 = 32_768;
 /// Descriptors that wires leave to the rest. Without any, a search would find nobody.
 const RESERVE: u64 = 48;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
@@ -27,94 +32,147 @@ const SHARE: u32 = 2000;
 #[derive(Debug)]
 pub struct Wires {
     first: Pid,
-    groups: BTreeMap<i32, Tripwire>,
+    /// Oldest first. A process that is just moving goes from an older group to a newer.
+    groups: Vec<(Pid, Tripwire)>,
+    wired: BTreeSet<i32>,
     most: usize,
+    /// With this many wires, those of groups that are gone are dropped.
+    prune_at: usize,
+    /// Every group so far was wired before it existed.
+    complete: bool,
     search: Option<Descendants>,
     search_at: Instant,
     spent: Duration,
     pause: Duration,
-    /// [`Self::crowd`] by earlier searches, and what this one has seen.
-    crowd: u32,
+    /// What earlier searches have seen, and this one.
+    counted: Census,
     census: Census,
     /// The tree is stopping. Processes that exit hide others from a search, so no count is lowered.
     stopping: bool,
 }
 
 impl Wires {
+    /// Raises the limit on descriptors, so the tree's first process should be forked already.
     pub fn new(first: Pid) -> io::Result<Self> {
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let spare = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(RESERVE);
         Ok(Self {
             first,
-            groups: [(first.as_raw_pid(), Tripwire::new(first)?)].into(),
+            groups: vec![(first, Tripwire::new(first)?)],
+            wired: [first.as_raw_pid()].into(),
             most: usize::try_from(MOST_WIRES.min(spare / 2)).unwrap_or_default(),
+            prune_at: 0,
+            complete: false,
             search: None,
             search_at: NEVER,
             spent: Duration::ZERO,
             pause: FIRST_PAUSE,
-            crowd: 0,
+            counted: Census::default(),
             census: Census::default(),
             stopping: false,
         })
     }
 
-    /// Begins to look for new groups: often at first, when programs make them.
+    /// Every new group will be passed to [`Self::add_ahead`].
+    pub const fn expect_notice(&mut self) {
+        self.complete = true;
+    }
+
+    /// Wires the group that `leader` is about to make. A wire with its number is an earlier group's.
+    pub fn add_ahead(&mut self, leader: Pid) {
+        if self.groups.len() >= self.prune_at {
+            self.prune();
+        }
+        self.complete &= self.add(leader);
+    }
+
+    /// Begins to search: often at first, when programs make their groups and threads.
     pub fn watch(&mut self) {
         self.search_at = now() + FIRST_PAUSE;
     }
 
     /// Searches the whole tree afresh, now.
     pub fn recount(&mut self) {
-        self.raise_crowd(self.crowd());
+        self.raise_count(self.census);
         (self.search, self.search_at) = (None, AT_ONCE);
     }
 
-    /// The latest [`Census::crowd`].
-    pub fn crowd(&self) -> u32 {
-        self.crowd.max(self.census.crowd())
+    pub fn size(&self) -> Size {
+        let census = self.counted.max(self.census);
+        let groups = u32::try_from(self.groups.len().saturating_sub(1)).unwrap_or(u32::MAX);
+        let takes_walk = !self.complete && (census.has_strays || groups > 0);
+        let targets = if takes_walk { census.processes.max(groups) } else { groups };
+        Size { threads: census.threads, targets, takes_walk }
     }
 
-    pub fn raise_crowd(&mut self, crowd: u32) {
-        (self.crowd, self.stopping) = (self.crowd.max(crowd), true);
+    pub fn raise_count(&mut self, census: Census) {
+        (self.counted, self.stopping) = (self.counted.max(census), true);
     }
 
     pub const fn search_at(&self) -> Instant {
         self.search_at
     }
 
-    pub fn search(&mut self) {
+    /// Goes on with a search that is due, and returns whether it has just ended.
+    pub fn search(&mut self) -> bool {
         let began = now();
         if began < self.search_at {
-            return;
+            return false;
         }
         let mut search = self.search.take().unwrap_or_else(|| {
-            let lives = |group| test_kill_process_group(group) != Err(Errno::SRCH);
-            self.groups.retain(|&group, _| Pid::from_raw(group).is_some_and(lives));
+            self.prune();
             (self.spent, self.census) = (Duration::ZERO, Census::default());
             Descendants::of_self()
         });
         while let Some(children) = search.next() {
-            self.census.add(&children, self.first);
-            children.into_iter().filter_map(group_of).for_each(|group| self.add(group));
+            self.census.add_thread(&children, self.first);
+            for group in children.into_iter().filter_map(group_of) {
+                if !self.wired.contains(&group.as_raw_pid()) {
+                    self.complete = false;
+                    self.add(group);
+                }
+            }
             if now() >= began + SLICE {
                 self.spent += SLICE;
                 self.search_at = now() + SLICE;
                 self.search = Some(search);
-                return;
+                return false;
             }
         }
-        self.crowd = if self.stopping { self.crowd() } else { self.census.crowd() };
+        self.counted = if self.stopping { self.counted.max(self.census) } else { self.census };
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         let settled = self.pause == LONGEST_PAUSE;
         self.search_at = now() + self.pause.max(self.spent * if settled { SHARE } else { 10 });
+        true
     }
 
-    fn add(&mut self, group: Pid) {
-        if self.groups.len() < self.most
-            && let Entry::Vacant(entry) = self.groups.entry(group.as_raw_pid())
-            && let Ok(wire) = Tripwire::new(group)
-        {
-            entry.insert(wire);
+    /// Returns whether the group has a wire, or is gone.
+    fn add(&mut self, group: Pid) -> bool {
+        if self.groups.len() >= self.most {
+            return false;
         }
+        match Tripwire::new(group) {
+            Ok(wire) => {
+                self.groups.push((group, wire));
+                self.wired.insert(group.as_raw_pid());
+                true
+            }
+            Err(error) => Errno::from_io_error(&error) == Some(Errno::SRCH),
+        }
+    }
+
+    fn prune(&mut self) {
+        // The leader is asked for first, since it may make its group and exit between the two.
+        let is_gone = |&mut (group, _): &mut (Pid, Tripwire)| {
+            test_kill_process(group) == Err(Errno::SRCH)
+                && test_kill_process_group(group) == Err(Errno::SRCH)
+        };
+        for (group, _) in self.groups.extract_if(.., is_gone) {
+            self.wired.remove(&group.as_raw_pid());
+        }
+        let count = self.groups.len();
+        self.prune_at = (count + count / 4 + 8).min(self.most);
     }
 
     /// Kills every group that it knows, and looks for no more.
@@ -124,6 +182,6 @@ impl Wires {
     }
 
     pub fn disarm(self) {
-        self.groups.into_values().for_each(Tripwire::disarm);
+        self.groups.into_iter().for_each(|(_, wire)| wire.disarm());
     }
 }

@@ -1,5 +1,6 @@
 //! A real warden under scripted orders. The tests play the node.
 
+mod deadline;
 mod fence;
 mod hooks;
 mod job;

@@ -126,6 +126,20 @@ fn a_slow_demote_is_waited_out_after_a_cut_and_after_both_processes_die() {
 }
 
 #[test]
+fn a_demote_whose_warden_dies_late_in_it_ends_within_the_stop_time() {
+    require!(has_hosts());
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    let slow = "if [ $HUSTINGS_REASON != startup ]; then sleep 3; touch late; sleep 0.5; fi";
+    let hooks = hooks("true", slow).replace("'3s'", "'5s'");
+    cluster.job_command(&[""; 0]).set(&hooks).start_all().wait_until_settled(3);
+    cluster.lan().isolate(3);
+    wait_until("demote is nearly done", || cluster.dir().join("late").exists());
+    cluster.signal(3, Part::Warden, testkit::Signal::KILL);
+    wait_until("the next member leads", || cluster.leads(2));
+    assert_serves(&cluster, 2);
+}
+
+#[test]
 fn a_failed_demote_releases_nothing() {
     let mut cluster = Cluster::on_loopback(BINARY, 3);
     cluster.job(&Job::default()).set(&hooks("true", "[ ! -e broken{id} ]"));

@@ -2,43 +2,19 @@
 //!
 //! Dropping a cluster checks that no two jobs overlapped.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
+use std::fs;
 
-use tempfile::TempDir;
-use testkit::{Cluster, Job, Part, Pid, Run, Signal, has_hosts, has_root, has_tools, now, require};
-use testkit::{run, wait_for, wait_until};
+use testkit::{
+    Cgroup, Cluster, Job, Part, Pid, Run, Signal, has_hosts, has_root, has_tools, now, require,
+};
+use testkit::{wait_for, wait_until};
 
-use super::{BINARY, LEASE, read, settle, shim, write};
+use super::deadline::ours;
+use super::{BINARY, LEASE, NO_SECCOMP, read, settle, shim, write};
 
 /// The hardest to stop: its children leave its session, and all ignore SIGTERM.
 fn unruly() -> Job {
     Job::default().forks(3).setsid().ignores_term()
-}
-
-/// Has every member run as `nobody`, with these further options to `setpriv`. That user may not
-/// be able to reach the build, so the programs are copied to the folder that is returned.
-pub fn unprivileged(job: &Job, options: &[&str]) -> (Cluster, TempDir) {
-    let programs = TempDir::new().unwrap();
-    let copy = |from: &str| {
-        run(Command::new("install").arg(from).arg(programs.path()), "").assert_success();
-        programs.path().join(Path::new(from).file_name().unwrap()).display().to_string()
-    };
-    let mut cluster = Cluster::on_loopback(copy(BINARY), 3);
-    let mut argv = job.argv(cluster.recording());
-    argv[0] = copy(&argv[0]);
-    cluster.job_command(&argv);
-    let hand_over = ["sh", "-c", "chown -R 65534 . && exec \"$@\"", "sh"];
-    let nobody =
-        ["prlimit", "--rtprio=0", "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
-    for id in cluster.ids() {
-        cluster.wrap(id, &[&hand_over[..], &nobody, options].concat());
-    }
-    fs::set_permissions(programs.path(), Permissions::from_mode(0o755)).unwrap();
-    run(Command::new("chown").args(["-R", "65534:65534"]).arg(cluster.dir()), "").assert_success();
-    (cluster, programs)
 }
 
 /// Waits for all four processes of the unruly job.
@@ -77,7 +53,8 @@ macro_rules! for_both_users {
             #[test]
             fn as_nobody() {
                 require!(has_root(), has_tools(&["setpriv"]));
-                let (cluster, _programs) = unprivileged(&unruly(), &[]);
+                let mut cluster = Cluster::on_loopback(BINARY, 3);
+                cluster.job(&unruly()).run_as_nobody(&[]);
                 suffer(cluster);
             }
         }
@@ -92,6 +69,8 @@ for_both_users!(
     both_freeze,
     both_die,
     every_process_of_ours_dies,
+    every_process_of_ours_freezes,
+    the_shepherd_freezes,
     the_warden_freezes_and_the_node_dies,
     the_first_process_of_the_job_dies,
 );
@@ -140,18 +119,24 @@ fn both_die(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
 }
 
 fn every_process_of_ours_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
-    let mut ours = cluster.pids(3, Part::All);
-    ours.retain(|process| process.name() != Job::NAME);
-    let shepherd = ours.iter().find(|process| process.name() == "duty-shepherd").unwrap();
-    let is_socket = |fd: &String| {
-        let target = fs::read_link(format!("/proc/{}/fd/{fd}", shepherd.number()));
-        target.is_ok_and(|target| target.to_string_lossy().starts_with("socket:"))
-    };
-    wait_until("it has a pair of sockets for each of the four groups", || {
-        shepherd.list("fd").into_iter().filter(is_socket).count() >= 10
-    });
-    kill_at_once(&ours);
+    kill_at_once(&ours(cluster, 3));
     assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+}
+
+fn every_process_of_ours_freezes(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    let ours = ours(cluster, 3);
+    ours.iter().for_each(|process| process.signal(Signal::STOP));
+    assert_eq!(assert_replaced(cluster, job, tree).host, 2);
+    ours.iter().for_each(|process| process.signal(Signal::CONT));
+    wait_until("the member follows", || cluster.follows(3, 2));
+    cluster.stop(2);
+    cluster.wait_for_job_on(3);
+}
+
+fn the_shepherd_freezes(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
+    ours(cluster, 3).last().unwrap().signal(Signal::STOP);
+    assert_replaced(cluster, job, tree);
+    cluster.wait_for_log(3, "was stopped for too long");
 }
 
 /// None of them gets to react to the death of another. The youngest goes first, because the kernel
@@ -196,7 +181,7 @@ fn a_tree_that_is_slow_to_walk_is_killed_in_time() {
             return fdopendir(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
         }";
     let mut cluster = Cluster::on_loopback(BINARY, 3);
-    let library = shim(&cluster, SLOW_PROC);
+    let library = shim(&cluster, &[NO_SECCOMP, SLOW_PROC].concat());
     cluster.env(3, "LD_PRELOAD", &library).job(&Job::default().forks(300).setsid());
     let job = settle(&mut cluster);
     wait_until("the job has forked", || cluster.pids(3, Part::Job).len() > 300);
@@ -206,29 +191,23 @@ fn a_tree_that_is_slow_to_walk_is_killed_in_time() {
 }
 
 #[test]
-fn a_job_too_large_to_kill_within_the_lease_is_ended_and_told_why() {
-    require!(has_root(), has_tools(&["setpriv"]));
-    let (mut cluster, _programs) = unprivileged(&Job::default().forks(1100).setsid(), &[]);
-    cluster.set("lease = '250ms'").unchecked().start_all();
-    let told = |id| cluster.log(id).contains("use a longer lease or real-time priority");
-    wait_until("a member says why", || cluster.ids().into_iter().any(told));
-}
-
-#[test]
 fn a_descendant_that_cannot_be_killed_costs_no_processor_and_holds_up_no_demote() {
-    require!(has_root(), has_tools(&["setpriv"]));
-    let may_change_user = ["--inh-caps=+setuid", "--ambient-caps=+setuid"];
-    let (mut cluster, _programs) = unprivileged(&Job::default(), &may_change_user);
-    cluster.job_command(&["sh", "-c", "trap '' TERM; setpriv --reuid=65533 sleep 600 & wait"]);
+    require!(has_root());
+    let Some(freezer) = Cgroup::old_freezer() else { return };
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    cluster.job_command(&["sh", "-c", "trap '' TERM; sleep 600 & wait"]);
     cluster.set("[hooks]\ndemote = 'echo $HUSTINGS_REASON >> {dir}/demote{id}'");
     cluster.start_all().wait_until_settled(3);
     let named = |name| cluster.pids(3, Part::All).into_iter().find(|it| it.name() == name);
     let (stuck, shepherd) =
         (wait_for("it runs", || named("sleep")), named("duty-shepherd").unwrap());
+    freezer.add(&stuck);
+    freezer.freeze();
     kill_at_once(&cluster.pids(3, Part::Both));
     wait_until("the deputy demotes", || read(&cluster, "demote3").contains("warden_lost"));
     wait_until("the shepherd sleeps", || shepherd.proc("stat").contains(") S "));
     assert!(stuck.is_alive());
+    freezer.thaw();
 }
 
 #[test]
@@ -309,6 +288,17 @@ fn a_restarted_member_waits_for_its_old_job() {
     cluster.start(1);
     cluster.wait_for_job_after(&job);
     assert!(cluster.log(1).contains("waiting for an earlier warden"));
+}
+
+#[test]
+fn the_successor_waits_for_the_old_job_of_a_member_that_restarts_without_its_state_folder() {
+    let mut cluster = Cluster::on_loopback(BINARY, 3);
+    let job = settle(cluster.job(&Job::default().ignores_term()).set("grace = '3s'"));
+    cluster.kill(3);
+    fs::rename(cluster.member_dir(3).join("state"), cluster.dir().join("old state")).unwrap();
+    cluster.start(3);
+    cluster.wait_for_job_after(&job);
+    assert!(cluster.log(3).contains("waiting for an earlier warden"));
 }
 
 #[test]

@@ -21,8 +21,8 @@ fn whatever_ends_a_duty_outranks_whatever_reads_the_network() {
     cluster.set("[hooks]\ndemote = 'true'").start_all().wait_for_job_on(1);
     let node = &cluster.pids(1, Part::Node)[0];
     wait_until("the node has the lowest", || priorities(node).into_iter().max() == Some(1));
-    for name in ["hustings-warden", "duty-shepherd", "duty-deputy"] {
-        wait_until(name, || priorities(&named(&cluster, name)).into_iter().min() == Some(2));
+    for (name, priority) in [("hustings-warden", 2), ("duty-deputy", 2), ("duty-shepherd", 99)] {
+        wait_until(name, || priorities(&named(&cluster, name)).into_iter().min() == Some(priority));
     }
 }
 

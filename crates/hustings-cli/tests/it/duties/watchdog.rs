@@ -4,11 +4,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use testkit::{
-    Cluster, Job, Part, Pid, Process, Signal, has_root, has_tools, holds_for, now, require,
+    Cgroup, Cluster, Job, Part, Pid, Process, Signal, has_root, holds_for, now, require,
 };
 use testkit::{run, wait_for, wait_until};
 
-use super::job::unprivileged;
 use super::{BINARY, LEASE, read, settle, shim, write};
 
 /// What the stand-in makes of the 1 s that it is asked for.
@@ -102,21 +101,21 @@ fn a_device_that_resets_on_its_second_expiry_is_waited_for_twice_as_long() {
 
 #[test]
 fn a_job_that_cannot_be_killed_leaves_it_armed_and_hungry() {
-    require!(has_root(), has_tools(&["setpriv"]));
-    let may_change_user = ["--inh-caps=+setuid", "--ambient-caps=+setuid"];
-    let (cluster, _programs) = unprivileged(&Job::default(), &may_change_user);
-    let mut cluster = with_watchdog(cluster);
-    // The warden has no right to signal another user's process.
-    cluster.job_command(&["setpriv", "--reuid=65533", "sleep", "600"]);
+    require!(has_root());
+    let Some(freezer) = Cgroup::old_freezer() else { return };
+    let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 3));
+    cluster.job_command(&["sleep", "600"]);
     cluster.set("drain = '200ms'\npreempt = 'never'").start_all().wait_until_settled(3);
     let stuck = wait_for("the job runs", || {
         cluster.pids(3, Part::All).into_iter().find(|process| process.name() == "sleep")
     });
+    freezer.add(&stuck);
+    freezer.freeze();
     let _pause = Process::spawn(cluster.command(3).arg("pause"), &cluster.dir().join("pause"));
     cluster.wait_for_log(3, "outlived SIGKILL");
     assert_starves(&cluster, 3);
     assert!(!cluster.leads(2));
-    stuck.signal(Signal::KILL);
+    freezer.thaw();
     wait_until("it is disarmed", || !is_armed(&cluster, 3));
     cluster.wait_until_settled(2);
 }

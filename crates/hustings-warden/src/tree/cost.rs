@@ -1,0 +1,113 @@
+//! How long a tree may take to kill, from the moment that the kill is due to the last signal.
+//!
+//! The first process group takes one signal. Each other group takes its own, and one that has no
+//! tripwire takes a walk over the tree. A shepherd without real-time priority also waits for the
+//! processor, behind every thread of the tree and through the pauses of a CPU quota.
+
+use std::time::Duration;
+
+use hustings_sys::process::{CpuGroups, Quota, real_time_priority};
+use rustix::thread::sched_getaffinity;
+
+/// The time allowed for each target. Without real-time priority, a signal also waits for the
+/// process before it to exit.
+const PROMPT_KILL: Duration = Duration::from_micros(50);
+const SLOW_KILL: Duration = Duration::from_micros(200);
+/// A signal wakes every thread.
+const WAKE: Duration = Duration::from_micros(2);
+/// The processor time that the shepherd needs: to wake and act, or to exit if its timer kills it.
+const FIXED_WORK: Duration = Duration::from_micros(600);
+/// And for each target, halved because the tree competes less as it dies.
+const WIRED_WORK: Duration = Duration::from_micros(4);
+const WALKED_WORK: Duration = Duration::from_micros(15);
+/// Each processor can overspend a quota by a scheduler tick, which later periods pay back.
+const TICK: Duration = Duration::from_millis(4);
+
+/// The steps in which stop time is asked for double from the first to the last.
+const FIRST_STEP: Duration = Duration::from_millis(250);
+const LAST_STEP: Duration = Duration::from_secs(64);
+
+/// What is known of a tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    pub threads: u32,
+    /// The groups beyond the first, or if it takes a walk, the processes.
+    pub targets: u32,
+    pub takes_walk: bool,
+}
+
+/// How the calling thread is scheduled.
+#[derive(Debug)]
+pub struct Scheduling {
+    /// Nothing with real-time priority, which no quota binds.
+    groups: Option<CpuGroups>,
+    processors: u32,
+    quotas: Vec<Quota>,
+}
+
+impl Default for Scheduling {
+    fn default() -> Self {
+        let groups = (real_time_priority() == 0).then(CpuGroups::of_self);
+        let mut scheduling = Self { groups, processors: 1, quotas: Vec::new() };
+        scheduling.refresh();
+        scheduling
+    }
+}
+
+impl Scheduling {
+    /// Reads the limits again, since they can be changed under a running member.
+    pub fn refresh(&mut self) {
+        let Some(groups) = &self.groups else { return };
+        self.processors = sched_getaffinity(None).map_or(1, |set| set.count().max(1));
+        let binds = |quota: &Quota| quota.time < quota.period * self.processors;
+        self.quotas = groups.quotas().filter(binds).collect();
+    }
+
+    const fn is_prompt(&self) -> bool {
+        self.groups.is_none()
+    }
+
+    pub fn time_to_kill(&self, size: Size) -> Duration {
+        let Size { threads, targets, takes_walk } = size;
+        if self.is_prompt() {
+            return PROMPT_KILL * targets + WAKE * threads;
+        }
+        let work = FIXED_WORK + if takes_walk { WALKED_WORK } else { WIRED_WORK } * targets;
+        let rivals = threads.max(targets).max(1);
+        let shared = work.saturating_mul(rivals);
+        let throttled = self.quotas.iter().map(|quota| {
+            let owed = shared + TICK * rivals.min(self.processors);
+            // One pause may have just begun, and the work may meet another.
+            quota.period.mul_f64(2.0 + owed.div_duration_f64(quota.time.max(WAKE)))
+        });
+        SLOW_KILL * targets + throttled.max().unwrap_or(shared / self.processors)
+    }
+
+    /// How much later than it should a process may act, because of a quota alone.
+    pub fn quota_overrun(&self) -> Duration {
+        if self.quotas.is_empty() {
+            return Duration::ZERO;
+        }
+        overrun_for(self.time_to_kill(Size::default()))
+    }
+}
+
+/// The stop time to ask for. Each new one costs the voters a write, so it leaves room to grow.
+pub fn overrun_for(time_to_kill: Duration) -> Duration {
+    let mut step = FIRST_STEP;
+    while step < LAST_STEP && step < time_to_kill.saturating_add(time_to_kill / 2) {
+        step *= 2;
+    }
+    step
+}
+
+#[cfg(test)]
+impl Scheduling {
+    /// On two processors.
+    pub fn fixed(prompt: bool, quota_millis: Option<u64>) -> Self {
+        let period = Duration::from_millis(100);
+        let quota = quota_millis.map(|time| Quota { time: Duration::from_millis(time), period });
+        let groups = (!prompt).then(CpuGroups::of_self);
+        Self { groups, processors: 2, quotas: quota.into_iter().collect() }
+    }
+}
