@@ -23,6 +23,9 @@ pub struct Options {
     /// How many clusters run at once, besides one on each arbiter
     #[arg(long, default_value_t = 12)]
     clusters: usize,
+    /// How many more have unkind jobs, unprivileged members and CPU quotas
+    #[arg(long, default_value_t = 4)]
+    unkind: usize,
     /// Leave out the clusters on etcd and Kubernetes
     #[arg(long)]
     no_arbiters: bool,
@@ -41,10 +44,11 @@ pub fn run(options: &crate::options::Options) -> Report {
     let own = &options.campaign;
     let arbiters =
         ArbiterKind::ALL.into_iter().filter(|_| !own.no_arbiters).map(Variant::on_arbiter);
+    let kind = (0..own.clusters).map(Variant::mixed);
     let campaign = Campaign {
         binary: options.binary.clone(),
         seed: own.seed,
-        variants: (0..own.clusters).map(Variant::mixed).chain(arbiters).collect(),
+        variants: kind.chain((0..own.unkind).map(Variant::unkind)).chain(arbiters).collect(),
         lease: Duration::from_millis(own.lease),
         slack: Duration::from_millis(own.slack),
         faults: own.faults,
@@ -70,7 +74,7 @@ pub fn run(options: &crate::options::Options) -> Report {
     let mut report = Report::default();
     report.paragraph(format!(
         "Seed {}; {} clusters with a lease of {} ms; {} seconds. It checked {} jobs' starts, {} answers of 200 \
-         on `/leader` and {} sightings of a floating IP, in {} rounds.",
+         on `/leader` and {} sightings of a floating IP, in {} rounds, {} of them with a slow member.",
         campaign.seed,
         campaign.variants.len(),
         own.lease,
@@ -78,7 +82,8 @@ pub fn run(options: &crate::options::Options) -> Report {
         tally.failovers,
         tally.answers,
         tally.sightings,
-        tally.recoveries.len(),
+        tally.usage.values().map(Vec::len).sum::<usize>(),
+        tally.slow_rounds,
     ));
     let counts: Vec<String> =
         tally.faults.iter().map(|(fault, count)| format!("{fault:?} {count}")).collect();

@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
+use super::Load;
 use super::round::{Subject, VETERAN};
 use crate::{Part, Process, Shape, Signal, now, wait_until};
 
@@ -29,6 +30,9 @@ pub enum Fault {
     Loss,
     RepeatsAndJitter,
     Delay,
+    SlowToHear,
+    SlowToBeHeard,
+    NarrowLink,
     HoldBack,
     FullDisk,
     StallFsync,
@@ -39,7 +43,7 @@ pub enum Fault {
 
 impl Fault {
     /// Every kind.
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 28] = [
         Self::KillNode,
         Self::KillWarden,
         Self::KillBoth,
@@ -59,6 +63,9 @@ impl Fault {
         Self::Loss,
         Self::RepeatsAndJitter,
         Self::Delay,
+        Self::SlowToHear,
+        Self::SlowToBeHeard,
+        Self::NarrowLink,
         Self::HoldBack,
         Self::FullDisk,
         Self::StallFsync,
@@ -66,6 +73,12 @@ impl Fault {
         Self::Handover,
         Self::ChangeVoters,
     ];
+
+    /// Those that make one member slow.
+    pub(super) const SLOW: [Self; 4] =
+        [Self::Delay, Self::SlowToHear, Self::SlowToBeHeard, Self::NarrowLink];
+    /// The most leases by which they hold a packet up.
+    pub(super) const SLOWEST: u32 = 2;
 
     fn ends_node(self) -> bool {
         use Fault::{KillBoth, KillNode, PowerOff, Restart, Stop, WipeDisk};
@@ -121,10 +134,22 @@ impl Subject<'_> {
         }
     }
 
+    /// Half the time, the job is busy when the fault comes. Otherwise it is so from its SIGTERM.
+    pub(super) fn load_job(&mut self, id: u32) {
+        if matches!(self.variant.load, Some(Load::Forks(_) | Load::Spins(_)))
+            && self.random.bool()
+            && let Some(first) = self.cluster.pids(id, Part::Job).first()
+        {
+            first.signal(Signal::USR1);
+            std::thread::sleep(self.lease / 2);
+        }
+    }
+
     fn disturb_network(&mut self, fault: Fault, id: u32) {
         let (lan, random, lease) = (self.cluster.lan(), &mut self.random, self.lease);
         let (out, back) = [(true, true), (true, false), (false, true)][random.usize(..3)];
         let touching = |from, to| (out && from == id) || (back && to == id);
+        let delay = (Fault::SLOWEST * lease).mul_f64(random.f64());
         match fault {
             Fault::Isolate => lan.isolate(id),
             Fault::Partition => {
@@ -143,8 +168,12 @@ impl Subject<'_> {
                 lan.shape_where(shape, |_, _| true);
             }
             Fault::Delay => {
-                lan.shape_where(Shape::delayed(lease.mul_f64(random.f64() * 1.2)), touching);
+                lan.shape_where(Shape::delayed(delay / 2), |from, to| from == id || to == id);
             }
+            Fault::SlowToHear => lan.shape_where(Shape::delayed(delay), |_, to| to == id),
+            Fault::SlowToBeHeard => lan.shape_where(Shape::delayed(delay), |from, _| from == id),
+            // From just wide enough for the heartbeats to far too narrow.
+            Fault::NarrowLink => lan.shape_where(Shape::narrow(lease / 40 + delay / 20), touching),
             _ => lan.shape_where(Shape::held(), touching),
         }
     }

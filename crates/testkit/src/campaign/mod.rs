@@ -1,10 +1,12 @@
 //! A seeded campaign of faults against the real binary, judged from outside against P1 to P4.
 //!
 //! Each cluster goes through rounds. A round is a burst of faults; then just a majority is mended,
-//! which must have a leader in time (P3); then everything is mended, and the best member must lead
-//! (P4). All the while the jobs, `/leader` and a floating address are watched (P1, P2).
+//! which must have a leader in time, also beside a slow member (P3); then everything is mended, and
+//! the best member must lead (P4).
+//! All the while the jobs, `/leader` and a floating address are watched (P1, P2).
 
 mod fault;
+mod majority;
 mod round;
 mod usage;
 mod variant;
@@ -18,7 +20,7 @@ use std::time::{Duration, Instant};
 
 pub use fault::Fault;
 pub use usage::Usage;
-pub use variant::Variant;
+pub use variant::{Load, Variant};
 
 use crate::Must;
 
@@ -31,7 +33,7 @@ pub struct Campaign {
     pub seed: u64,
     /// One cluster of each runs, all at once.
     pub variants: Vec<Variant>,
-    /// The members' lease. An arbiter may raise it.
+    /// The members' lease. An arbiter or a CPU quota may raise it.
     pub lease: Duration,
     /// What a busy machine may add to the time that P3 and P4 allow.
     pub slack: Duration,
@@ -69,6 +71,8 @@ pub struct Tally {
     pub sightings: usize,
     /// For each round, how many leases passed from the mending of a majority to a running job.
     pub recoveries: Vec<f64>,
+    /// In how many rounds the majority kept a leader beside a slow member.
+    pub slow_rounds: usize,
     /// For each cluster, what its member that is never restarted used after each round.
     pub usage: BTreeMap<usize, Vec<Usage>>,
     /// What went wrong.

@@ -7,14 +7,12 @@ use std::time::Duration;
 
 use super::watcher::{Watcher, merge};
 use super::{Campaign, Fault, Tally, Usage, Variant};
-use crate::{Arbiter, Cluster, Job, Must, Part, Process, Run, check, now, poll};
+use crate::{Arbiter, Cgroup, Cluster, Must, Part, Process, Run, check, now, poll};
 
 /// The member whose node is never ended, so that a leak in it has time to show.
 pub(super) const VETERAN: u32 = 2;
 const ARBITER_HOST: u32 = 100;
 const FLOATING_ID: u32 = 200;
-/// The shortest lease that etcd gives by default.
-const ARBITER_LEASE: Duration = Duration::from_secs(2);
 const BURST: usize = 14;
 
 /// What this round has done that must be undone.
@@ -28,9 +26,9 @@ pub(super) struct Damage {
 
 /// A cluster under test.
 pub(super) struct Subject<'a> {
-    campaign: &'a Campaign,
+    pub campaign: &'a Campaign,
     index: usize,
-    variant: &'a Variant,
+    pub variant: &'a Variant,
     pub lease: Duration,
     pub random: fastrand::Rng,
     pub watcher: Watcher,
@@ -38,25 +36,30 @@ pub(super) struct Subject<'a> {
     pub spare_votes: bool,
     /// Whether an operator's choice may still override rank.
     pub pinned: bool,
+    /// Whether the last round had one.
+    pub had_slow_member: bool,
     history: Vec<String>,
     /// What has not yet been added to the campaign's tally.
-    fresh: Tally,
+    pub fresh: Tally,
     counted_runs: usize,
     pub arbiter: Option<Arbiter>,
     pub cluster: Cluster,
+    _quotas: Vec<Cgroup>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(campaign: &'a Campaign, index: usize) -> Self {
         let variant = &campaign.variants[index];
-        let lease = if variant.arbiter.is_some() { ARBITER_LEASE } else { campaign.lease };
+        let lease = campaign.lease.max(variant.least_lease());
         let mut cluster = Cluster::on_hosts(&campaign.binary, variant.members);
         let preempt = if variant.preempt { "0s" } else { "never" };
         cluster
             .unchecked()
             .set(&format!("lease = '{}ms'\npreempt = '{preempt}'", lease.as_millis()));
-        // The job takes a moment to stop, so that a successor that does not wait for it is seen.
-        cluster.job(&Job::default().forks(1).setsid().stops_in(lease / 10).ticks_every(lease / 25));
+        cluster.job(&variant.job(lease));
+        if variant.load.is_some() {
+            cluster.set(&format!("drain = '{}ms'", lease.as_millis()));
+        }
         let arbiter = variant
             .arbiter
             .map(|kind| Arbiter::start(kind, cluster.lan(), ARBITER_HOST, cluster.dir()));
@@ -71,8 +74,16 @@ impl<'a> Subject<'a> {
         if let Some(address) = floating {
             cluster.set(&format!("[[floating_ip]]\naddress = '{address}/24'\ninterface = 'eth0'"));
         }
+        if variant.unprivileged {
+            cluster.run_as_nobody(&[]);
+        }
+        let mut quotas = Vec::new();
         for id in cluster.ids() {
             cluster.small_disk(id).stallable_disk(id);
+            if let Some(quota) = variant.cpu_quota.map(Cgroup::with_cpu_quota) {
+                cluster.start_in(id, &quota);
+                quotas.push(quota);
+            }
             if let Some(bug) = &campaign.planted {
                 cluster.env(id, "HUSTINGS_PLANTED", bug);
             }
@@ -93,11 +104,13 @@ impl<'a> Subject<'a> {
             damage: Damage::default(),
             spare_votes: false,
             pinned: false,
+            had_slow_member: false,
             history: Vec::new(),
             fresh: Tally::default(),
             counted_runs: 1,
             arbiter,
             cluster,
+            _quotas: quotas,
         }
     }
 
@@ -134,6 +147,7 @@ impl<'a> Subject<'a> {
                 continue;
             }
             self.note(&format!("{fault:?} {id}"));
+            self.load_job(id);
             self.inflict(fault, id);
             *self.fresh.faults.entry(fault).or_default() += 1;
             sleep(self.lease.mul_f64(1.8 * self.random.f64().powi(2)));
@@ -154,39 +168,6 @@ impl<'a> Subject<'a> {
 
     fn is_stopping(&self, id: u32) -> bool {
         self.damage.down.contains(&id) && self.is_running(id)
-    }
-
-    /// Mends a majority, cuts the rest off, and expects a job there within four leases.
-    fn check_majority_elects(&mut self) -> Result<(), String> {
-        let mut core = self.cluster.ids();
-        if !self.damage.voters_changed {
-            core.retain(|id| self.spare_votes || *id <= self.variant.members);
-            let majority = core.len() / 2 + 1;
-            core.retain(|id| Some(*id) != self.damage.wiped);
-            self.random.shuffle(&mut core);
-            core.truncate(majority);
-        }
-        self.damage.commands.clear();
-        self.note(&format!("mend {core:?} and cut off the rest"));
-        self.cluster.lan().heal();
-        for id in self.cluster.ids() {
-            if !core.contains(&id) {
-                self.cluster.lan().isolate(id);
-            }
-        }
-        for id in &core {
-            self.mend_member(*id);
-        }
-
-        // A member that has just started sits out one lease before P3 counts it (R7). A job that
-        // outlasts that lease is no leftover.
-        let mended = now();
-        let serves = |run: &Run| core.contains(&run.host) && run.last > mended + self.lease;
-        let limit = 5 * self.lease + self.campaign.slack;
-        let job = poll(limit, || self.cluster.recording().runs().into_iter().rfind(serves));
-        let job = job.ok_or_else(|| format!("P3: no job on {core:?} within {limit:?}"))?;
-        self.fresh.recoveries.push(job.first.saturating_sub(mended).div_duration_f64(self.lease));
-        Ok(())
     }
 
     /// Mends everything. The best member takes over, or with no take-back the leader stays.
@@ -283,6 +264,7 @@ impl<'a> Subject<'a> {
         for (fault, count) in fresh.faults {
             *tally.faults.entry(fault).or_default() += count;
         }
+        tally.slow_rounds += fresh.slow_rounds;
         tally.recoveries.extend(fresh.recoveries);
         tally.usage.entry(self.index).or_default().extend(fresh.usage.into_values().flatten());
         let runs = self.cluster.recording().runs().len();
@@ -292,7 +274,7 @@ impl<'a> Subject<'a> {
         tally.sightings += std::mem::take(&mut seen.sightings);
     }
 
-    fn note(&mut self, step: &str) {
+    pub fn note(&mut self, step: &str) {
         let wall = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         self.history.push(format!(
             "{:.3?} (second {:06.3} in the logs) {step}",

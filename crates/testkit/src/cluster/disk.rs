@@ -22,8 +22,12 @@ impl Cluster {
 
     /// From its next start, a member's fsync obeys [`Cluster::stall_fsync`].
     pub fn stallable_disk(&mut self, id: u32) -> &mut Self {
-        let flag = self.stall_flag(id);
-        self.env(id, "LD_PRELOAD", concat!(env!("OUT_DIR"), "/stall.so")).env(
+        // A member that runs as another user may not be able to reach the build.
+        let (flag, library) = (self.stall_flag(id), self.member_dir(id).join("stall.so"));
+        if !library.exists() {
+            fs::copy(concat!(env!("OUT_DIR"), "/stall.so"), &library).must("copy the library");
+        }
+        self.env(id, "LD_PRELOAD", library).env(
             id,
             "TESTKIT_STALL",
             flag,

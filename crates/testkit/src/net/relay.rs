@@ -1,4 +1,4 @@
-//! Delay, repeats and reordering, for kernels that have no netem.
+//! Delay, narrow links, repeats and reordering, for kernels that have no netem.
 //!
 //! The bridge drops the packets of a shaped path. The relay sees them arrive at the bridge, and
 //! later hands them to their host through a raw socket there.
@@ -22,6 +22,8 @@ const ETH_P_ALL: u16 = 3;
 const ETHERNET_HEADER: usize = 14;
 /// Past this many waiting packets the relay drops, as a full router would.
 const QUEUE: usize = 65_536;
+/// How many packets wait for a narrow link.
+const NARROW_QUEUE: u32 = 16;
 const IDLE: Duration = Duration::from_millis(10);
 
 struct Packet {
@@ -35,6 +37,8 @@ struct Relay {
     /// By the time when each is due, then by arrival.
     queue: BTreeMap<(Instant, u64), Packet>,
     held: Vec<Packet>,
+    /// When each path has passed the packets that wait for it.
+    free_at: BTreeMap<(u32, u32), Instant>,
     arrivals: u64,
     outlets: BTreeMap<(u32, bool), OwnedFd>,
     random: fastrand::Rng,
@@ -49,6 +53,7 @@ pub(super) fn start(bridge: &Host, state: Weak<Mutex<State>>) {
         tap,
         queue: BTreeMap::new(),
         held: Vec::new(),
+        free_at: BTreeMap::new(),
         arrivals: 0,
         outlets: BTreeMap::new(),
         random: fastrand::Rng::with_seed(1),
@@ -100,12 +105,26 @@ impl Relay {
                 let packet = Packet { from, to, bytes: bytes.to_vec() };
                 if shape.hold {
                     self.held.push(packet);
-                } else {
+                } else if let Some(wait) = self.wait_for_turn((from, to), shape.spacing) {
                     let jitter = shape.jitter.mul_f64(self.random.f64());
-                    self.enqueue(shape.delay + jitter, packet);
+                    self.enqueue(wait + shape.delay + jitter, packet);
                 }
             }
         }
+    }
+
+    /// How long until a packet has passed a narrow link, unless the queue there is full.
+    fn wait_for_turn(&mut self, path: (u32, u32), spacing: Duration) -> Option<Duration> {
+        if spacing.is_zero() {
+            return Some(Duration::ZERO);
+        }
+        let now = Instant::now();
+        let free_at = self.free_at.entry(path).or_insert(now);
+        let wait = free_at.saturating_duration_since(now) + spacing;
+        (wait <= spacing * NARROW_QUEUE).then(|| {
+            *free_at = now + wait;
+            wait
+        })
     }
 
     fn happens(&mut self, percent: u8) -> bool {

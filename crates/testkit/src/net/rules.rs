@@ -15,6 +15,8 @@ pub struct Shape {
     pub delay: Duration,
     /// Up to this much more delay, at random, which reorders them.
     pub jitter: Duration,
+    /// How long each one takes to pass a narrow link, where at most 16 wait and the rest are lost.
+    pub spacing: Duration,
     /// Keeps them all back until the path is given another shape.
     pub hold: bool,
 }
@@ -30,6 +32,12 @@ impl Shape {
     #[must_use]
     pub fn delayed(delay: Duration) -> Self {
         Self { delay, ..Self::default() }
+    }
+
+    /// A path that passes one packet in each `spacing`.
+    #[must_use]
+    pub fn narrow(spacing: Duration) -> Self {
+        Self { spacing, ..Self::default() }
     }
 
     /// A path that keeps everything back.

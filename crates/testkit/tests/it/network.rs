@@ -99,6 +99,20 @@ fn a_slow_path_delays_and_repeats_over_ipv6() {
 }
 
 #[test]
+fn a_narrow_path_spaces_packets_and_loses_what_overflows_its_queue() {
+    require!(has_hosts());
+    let (trio, spacing) = (Trio::ipv4(), Duration::from_millis(50));
+    trio.lan.shape_where(Shape::narrow(spacing), |from, _| from == 1);
+    let sent = Instant::now();
+    for _ in 0..100 {
+        trio.send(1, 2);
+    }
+    assert!((0..16).all(|_| trio.receives(2, PATIENCE)));
+    assert!(sent.elapsed() >= 16 * spacing);
+    assert!((0..84).take_while(|_| trio.receives(2, QUIET)).count() < 42);
+}
+
+#[test]
 fn held_packets_arrive_on_healing() {
     require!(has_hosts());
     let trio = Trio::ipv4();

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use testkit::campaign::{Campaign, Variant};
-use testkit::{has_hosts, require};
+use testkit::campaign::{Campaign, Tally, Variant};
+use testkit::{has_cgroups, has_hosts, require};
 
 use super::{BINARY, LEASE};
 
@@ -22,16 +22,27 @@ fn campaign() -> Campaign {
     }
 }
 
-#[test]
-fn every_promise_holds_under_random_faults() {
-    require!(has_hosts());
-    let campaign = campaign();
+fn assert_no_finding(campaign: &Campaign) -> Tally {
     let tally = campaign.run(|_| {});
     if let Some(finding) = tally.findings.first() {
         panic!("{}\n{}", finding.story, finding.what);
     }
     assert!(tally.total_faults() >= campaign.faults && tally.failovers >= campaign.failovers);
-    assert!(tally.answers > 0 && tally.sightings > 0);
+    tally
+}
+
+#[test]
+fn every_promise_holds_under_random_faults() {
+    require!(has_hosts());
+    let tally = assert_no_finding(&campaign());
+    assert!(tally.answers > 0 && tally.sightings > 0 && tally.slow_rounds > 0);
+}
+
+#[test]
+fn every_promise_holds_with_unkind_jobs_unprivileged_members_and_cpu_quotas() {
+    require!(has_hosts(), has_cgroups());
+    let variants = (0..3).map(Variant::unkind).collect();
+    assert_no_finding(&Campaign { variants, faults: 20, failovers: 3, ..campaign() });
 }
 
 #[test]
