@@ -27,11 +27,7 @@ impl Cluster {
         if !library.exists() {
             fs::copy(concat!(env!("OUT_DIR"), "/stall.so"), &library).must("copy the library");
         }
-        self.env(id, "LD_PRELOAD", library).env(
-            id,
-            "TESTKIT_STALL",
-            flag,
-        )
+        self.env(id, "LD_PRELOAD", library).env(id, "TESTKIT_STALL", flag)
     }
 
     /// Makes every fsync of a member hang, or lets them go on.
