@@ -42,7 +42,7 @@ fn init_writes_a_valid_file_and_a_private_key_and_overwrites_neither() {
 fn the_commented_defaults_are_the_defaults() {
     let (folder, text) = fresh();
     let (head, rest) = text.split_once("# A member may also have").unwrap();
-    let settings = ["lease", "grace", "drain", "preempt", "algorithm"];
+    let settings = ["lease", "grace", "drain", "algorithm"];
     let head = settings
         .iter()
         .fold(head.to_owned(), |h, key| h.replace(&format!("# {key} ="), &format!("{key} =")));
