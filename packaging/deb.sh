@@ -30,7 +30,7 @@ install -d etc/hustings usr/share/{bash-completion/completions,zsh/vendor-comple
 install -D -m 644 "$top/packaging/debian/lintian-overrides" usr/share/lintian/overrides/hustings
 
 doc=usr/share/doc/hustings
-install -D -m 644 -t $doc "$top"/docs/*.md
+install -D -m 644 -t $doc "$top"/docs/*.md "$top"/CHANGELOG.md
 install -D -m 644 -t $doc/examples "$top"/contrib/{alerts.yml,haproxy.cfg} "$top/packaging/kubernetes/hustings.yaml"
 cat "$top/packaging/debian/copyright" "$top/LICENSE-MIT" >$doc/copyright
 printf 'hustings (%s) unstable; urgency=medium\n\n  * Version %s.\n\n -- %s  %s\n' "$version" "$version" \

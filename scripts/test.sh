@@ -62,6 +62,8 @@ all() {
   install &
   installing=$!
   cargo test "${everything[@]}" --no-run
+  # The upgrade tests say so if it is missing.
+  scripts/released.sh >/dev/null || true
   wait "$installing"
   log=$(mktemp)
   (renice -n 19 "$BASHPID" >/dev/null && lint) &>"$log" &
