@@ -2,7 +2,8 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -14,30 +15,34 @@ use tokio::time::{Instant, Sleep, sleep};
 /// The client is waited for until this long after it last took any of our bytes.
 const SILENCE: Duration = Duration::from_secs(10);
 
-/// When a connection began, or last took any of our bytes.
-#[derive(Clone)]
-pub struct LastSent(Arc<Mutex<Instant>>);
+/// What the server needs to know when it must close a connection to make room.
+pub struct Activity {
+    last_sent: Mutex<Instant>,
+    /// Whether it began with a member's packet.
+    pub is_members: AtomicBool,
+}
 
-impl LastSent {
-    pub fn now() -> Self {
-        Self(Arc::new(Mutex::new(Instant::now())))
+impl Activity {
+    pub fn begin() -> Arc<Self> {
+        Arc::new(Self { last_sent: Mutex::new(Instant::now()), is_members: false.into() })
     }
 
-    pub fn get(&self) -> Instant {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// When the connection began, or last took any of our bytes.
+    pub fn last_sent(&self) -> MutexGuard<'_, Instant> {
+        self.last_sent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// It belongs to the runtime on which it was made.
 pub struct Connection {
     pub stream: TcpStream,
-    pub sent: LastSent,
+    pub activity: Arc<Activity>,
     timer: Pin<Box<Sleep>>,
 }
 
 impl Connection {
-    pub fn new(stream: TcpStream, sent: LastSent) -> Self {
-        Self { stream, sent, timer: Box::pin(sleep(SILENCE)) }
+    pub fn new(stream: TcpStream, activity: Arc<Activity>) -> Self {
+        Self { stream, activity, timer: Box::pin(sleep(SILENCE)) }
     }
 
     /// Looks at the next bytes, and leaves them to be read.
@@ -59,7 +64,7 @@ impl Connection {
         if outcome.is_ready() {
             return outcome;
         }
-        let deadline = self.sent.get() + SILENCE;
+        let deadline = *self.activity.last_sent() + SILENCE;
         if self.timer.deadline() != deadline {
             self.timer.as_mut().reset(deadline);
         }
@@ -100,7 +105,7 @@ impl AsyncWrite for Connection {
     ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
         if let Poll::Ready(Ok(1..)) = written {
-            *self.sent.0.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+            *self.activity.last_sent() = Instant::now();
         }
         self.limit_wait(cx, written, PollFlags::OUT)
     }

@@ -7,6 +7,7 @@ use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -21,10 +22,10 @@ use tokio::io::ReadBuf;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::{AbortHandle, Id, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::connection::{Connection, LastSent};
+use crate::connection::{Activity, Connection};
 
 /// The most connections at once. One more closes the one that has been silent longest.
 pub const MAX_CONNECTIONS: usize = 2048;
@@ -42,6 +43,9 @@ const CONNECTION_MEMORY: usize = 64 << 10;
 const FEW: usize = 16;
 /// Memory is returned this long after a crowd has gone, when other threads have freed theirs.
 const RELEASE_DELAY: Duration = Duration::from_secs(1);
+
+/// The runtime that serves a connection, and whether the connection is a member's.
+type Placement = (Handle, bool);
 
 /// Listens on `address`, with bounded buffers. It must be called within a runtime.
 ///
@@ -85,10 +89,11 @@ where
 /// Like [`serve`], with a service for each connection, made from the address at which it arrived.
 ///
 /// `sort` sees a connection's first bytes, and may name another runtime to serve it, so that no
-/// crowd of other clients delays a renewal.
+/// crowd of other clients delays a renewal. With that it says whether the connection is a member's,
+/// which is among the last to be closed to make room.
 pub async fn serve_each<S, B>(
     listeners: Vec<TcpListener>,
-    sort: impl Fn(&[u8]) -> Option<Handle> + Clone + Send + Sync + 'static,
+    sort: impl Fn(&[u8]) -> Option<Placement> + Clone + Send + Sync + 'static,
     service: impl Fn(SocketAddr) -> S,
 ) -> !
 where
@@ -99,7 +104,7 @@ where
 {
     let limit = connection_limit();
     let mut tasks = JoinSet::new();
-    let mut open = HashMap::<_, (AbortHandle, LastSent)>::new();
+    let mut open = HashMap::<_, (AbortHandle, Arc<Activity>)>::new();
     // A connection on the link's thread keeps its descriptor for a while after it is told to end.
     let descriptors = Arc::new(Semaphore::new(limit + 1));
     let (mut making_room, mut peak, mut release_at) = (false, 0, None);
@@ -131,28 +136,36 @@ where
         };
         let fits = |count| count < FEW || hustings_sys::has_memory_for(count * CONNECTION_MEMORY);
         if (open.len() >= limit || !fits(open.len()))
-            && let Some((quietest, _)) = open.values().min_by_key(|(_, sent)| sent.get())
+            && let Some(quietest) = quietest(&open)
         {
             quietest.abort();
             making_room = true;
         }
-        let (service, sent) = (service(local), LastSent::now());
-        let connection = Connection::new(stream, sent.clone());
+        let (service, activity) = (service(local), Activity::begin());
+        let connection = Connection::new(stream, activity.clone());
         let task = tasks.spawn(place(connection, sort.clone(), move |connection| async move {
             let mut http = http1::Builder::new();
             let http = http.max_buf_size(MAX_HEAD).half_close(true).title_case_headers(true);
             let _ = http.serve_connection(TokioIo::new(connection), service).await;
             drop(descriptor);
         }));
-        open.insert(task.id(), (task, sent));
+        open.insert(task.id(), (task, activity));
         peak = peak.max(open.len());
     }
+}
+
+/// The connection that has been silent longest. Members' are spared unless they are most of them,
+/// since whoever overhears a packet can open with it too.
+fn quietest(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Option<&AbortHandle> {
+    let members = open.values().filter(|(_, it)| it.is_members.load(Relaxed)).count();
+    let spared = |it: &Activity| members <= open.len() / 2 && it.is_members.load(Relaxed);
+    open.values().min_by_key(|(_, it)| (spared(it), *it.last_sent())).map(|(task, _)| task)
 }
 
 /// Has `converse` run on the runtime that suits the connection, until this ends or is dropped.
 async fn place<F: Future<Output = ()> + Send>(
     mut connection: Connection,
-    sort: impl Fn(&[u8]) -> Option<Handle> + Send + Sync,
+    sort: impl Fn(&[u8]) -> Option<Placement> + Send + Sync,
     converse: impl FnOnce(Connection) -> F + Send + 'static,
 ) -> io::Result<()> {
     let peek = std::future::poll_fn(|cx| {
@@ -160,12 +173,13 @@ async fn place<F: Future<Output = ()> + Send>(
         let mut opening = ReadBuf::new(&mut bytes);
         connection.poll_peek(cx, &mut opening).map_ok(|_| sort(opening.filled()))
     });
-    if let Some(runtime) = peek.await? {
-        let Connection { stream, sent, .. } = connection;
+    if let Some((runtime, is_members)) = peek.await? {
+        let Connection { stream, activity, .. } = connection;
+        activity.is_members.store(is_members, Relaxed);
         let (stream, mut task) = (stream.into_std()?, JoinSet::new());
         let moved = async {
             if let Ok(stream) = TcpStream::from_std(stream) {
-                converse(Connection::new(stream, sent)).await;
+                converse(Connection::new(stream, activity)).await;
             }
         };
         task.spawn_on(moved, &runtime);

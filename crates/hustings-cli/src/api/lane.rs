@@ -23,12 +23,14 @@ pub fn start() -> io::Result<()> {
     start_thread(&OTHERS, "link-others", async {})
 }
 
-/// The runtime for a connection that begins with `opening`, if it is not the API's.
-pub fn choose(member: &Member, opening: &[u8]) -> Option<Handle> {
+/// The runtime for a connection that begins with `opening`, if it is not the API's, and whether
+/// it is a member's.
+pub fn choose(member: &Member, opening: &[u8]) -> Option<(Handle, bool)> {
     let rest = opening.strip_prefix(b"POST /message ")?;
     let body = rest.windows(4).position(|bytes| bytes == b"\r\n\r\n").map(|end| &rest[end + 4..]);
-    let proven = body.is_some_and(|body| super::link::is_from_member(member, body));
-    if proven { &MEMBERS } else { &OTHERS }.get().cloned()
+    let is_members = body.is_some_and(|body| super::link::is_from_member(member, body));
+    let runtime = if is_members { &MEMBERS } else { &OTHERS }.get()?.clone();
+    Some((runtime, is_members))
 }
 
 fn start_thread(

@@ -180,6 +180,21 @@ fn a_crowd_that_posts_junk_or_a_recording_gets_one_packet_a_request_through() {
 }
 
 #[test]
+fn a_crowd_does_not_push_out_a_members_connection() {
+    let mut cluster = members(1);
+    settle(cluster.link(Link::Http).wrap(1, &["prlimit", "--nofile=512"]));
+    let packet = recorded_packet(&cluster);
+    let head = format!("{POST}Content-Length: {}\r\n\r\n", packet.len());
+    let (mut member, request) = (send(cluster.api(1), ""), [head.into_bytes(), packet].concat());
+    member.write_all(&request).unwrap();
+    read_until(&mut member, "\r\n\r\n");
+    let mut crowd: Vec<_> = (0..200).map(|_| send(cluster.api(1), "")).collect();
+    assert_eq!(crowd[0].read(&mut [0]).unwrap(), 0);
+    member.write_all(&request).unwrap();
+    read_until(&mut member, "204");
+}
+
+#[test]
 fn a_thousand_readers_all_hear_and_those_past_the_limit_are_refused() {
     let cluster = capped();
     let job = cluster.wait_for_job_on(3);
