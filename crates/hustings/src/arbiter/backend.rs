@@ -21,6 +21,8 @@ pub struct Vacancy {
     pub prior: Option<Record>,
     /// No earlier leader sent a renewal after this that was granted.
     pub since: Instant,
+    /// Until then another program may still lead, since the seat was taken from under it.
+    pub not_before: Instant,
     /// A number from the arbiter's own count of changes, above that of every earlier vacancy.
     pub term: Term,
 }
@@ -48,6 +50,12 @@ pub trait Backend: Send + 'static {
     /// Renews the seat and posts `notice`. True means that this member still held the seat at
     /// some time during the call.
     async fn renew(&self, notice: &Notice, limit: Duration) -> Result<bool>;
+
+    /// Writes `record` anew, if this member still holds the seat.
+    async fn redeclare(&self, record: &Record, limit: Duration) -> Result<bool>;
+
+    /// Reads the notice of whoever has the seat.
+    async fn read_notice(&self) -> Result<Option<Notice>>;
 
     /// Replaces `held` with `ended` and frees the seat. It touches no other leadership.
     async fn release(&self, held: &Record, ended: &Record) -> Result<()>;

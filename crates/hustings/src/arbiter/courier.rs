@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hustings_core::{Loss, Term, Ticket, Timing, millis};
+use hustings_core::{Instant, Loss, Term, Ticket, Timing, millis};
 use tokio::select;
 use tokio::time::{Instant as Pace, sleep, sleep_until};
 
@@ -126,13 +126,14 @@ impl<B: Backend> Courier<B> {
         {
             return Ok(true);
         }
-        if let Some(record) = self.take(bid, vacancy).await? {
-            self.hold(bid, record).await?;
+        if let Some((record, safe_at)) = self.take(bid, vacancy).await? {
+            self.hold(bid, record, safe_at).await?;
         }
         Ok(false)
     }
 
-    async fn take(&self, bid: Bid, vacancy: Vacancy) -> Result<Option<Record>> {
+    /// Gives the record that it wrote, and when all earlier duties are gone.
+    async fn take(&self, bid: Bid, vacancy: Vacancy) -> Result<Option<(Record, Instant)>> {
         let wish = self.desk.wish();
         let (latest, latest_hold) = wish.latest;
         // A record older than a leadership that was seen has come from a backup.
@@ -145,34 +146,52 @@ impl<B: Backend> Courier<B> {
         };
         let sent = now();
         let safe_at = debt.map_or(sent, |debt| vacancy.since + Timing::beyond(debt));
+        let safe_at = safe_at.max(vacancy.not_before);
         // A4.
         let above = prior.map_or(latest, |prior| prior.ticket.term).max(wish.card.floor);
         let term = vacancy.term.max(above.plus(1));
         // If this member falls while it waits, the debt passes on with its own.
         let owed = debt.unwrap_or_default().min(safe_at.since(sent));
-        let hold_ms = millis(bid.hold().max(owed) + Duration::from_nanos(999_999));
+        let hold_ms = whole_millis(bid.hold().max(owed).max(vacancy.not_before.since(sent)));
         let ticket = Ticket { term, id: wish.card.id, boot: wish.card.boot };
         let record = Record { ticket, hold_ms, ended: None, heir: None };
-        if !self.backend.take(&record, &notice(&record, &wish)).await? {
+        let first = Notice { waiting: safe_at > sent || wish.blocked, ..notice(&record, &wish) };
+        if !self.backend.take(&record, &first).await? {
             return Ok(None);
         }
         let errand = Errand::write(&self.arbiter, record, self.backend.claim());
         let win = Win { record, bid, sent, prior, safe_at, errand };
         self.desk.tell(News::Won(Box::new(win))).await;
-        Ok(Some(record))
+        Ok(Some((record, safe_at)))
+    }
+
+    /// A2: brings the record's hold up to what the duties have come to need, and down once the wait
+    /// for earlier ones is over. It tries again at each renewal until the arbiter has taken it.
+    async fn redeclare(&self, bid: Bid, record: &mut Record, unsure: &mut bool) {
+        let bid = bid.allowing(self.desk.wish().overrun);
+        let wanted = Record { hold_ms: whole_millis(bid.hold()), ..*record };
+        if wanted == *record && !*unsure {
+            return;
+        }
+        *unsure = !matches!(self.backend.redeclare(&wanted, bid.timing.lease / 6).await, Ok(true));
+        if !*unsure {
+            *record = wanted;
+            let errand = Errand::write(&self.arbiter, wanted, self.backend.claim());
+            self.desk.tell(News::Redeclared(wanted.ticket.term, bid, errand)).await;
+        }
     }
 
     /// Renews the seat until the contender's verdict, and then lets it go.
-    async fn hold(&self, bid: Bid, record: Record) -> Result<()> {
+    async fn hold(&self, bid: Bid, mut record: Record, safe_at: Instant) -> Result<()> {
         let term = record.ticket.term;
         let ending = |wish: &Wish| wish.verdict.filter(|(verdict, _)| verdict.term == term);
         let over = |wish: &Wish| wish.lapsed >= term || ending(wish).is_some();
-        let Timing { lease, heartbeat, .. } = bid.timing;
+        let (lease, heartbeat) = (bid.timing.lease, bid.timing.renewal_interval());
         select! {
             () = sleep(LULL.min(heartbeat)) => {}
             () = self.desk.when(over) => {}
         }
-        let (mut failing, mut named) = (true, None);
+        let (mut failing, mut named, mut unsure) = (true, None, false);
         while !over(&self.desk.wish()) {
             let posted = notice(&record, &self.desk.wish());
             // R2: the lease counts from before the request, however late the answer comes.
@@ -184,9 +203,16 @@ impl<B: Backend> Courier<B> {
                     if std::mem::take(&mut failing) {
                         self.desk.tell(News::Working(Task::Seat)).await;
                     }
+                    if sent >= safe_at && !posted.waiting {
+                        self.redeclare(bid, &mut record, &mut unsure).await;
+                    }
                 }
                 Ok(false) => {
                     self.desk.tell(News::Unseated(term)).await;
+                    // After a pause of this host, its watch may take long to be found dead.
+                    if let Ok(Some(successor)) = self.backend.read_notice().await {
+                        self.desk.tell(News::Successor(successor)).await;
+                    }
                     break;
                 }
                 Err(fault) => {
@@ -226,5 +252,11 @@ fn notice(record: &Record, wish: &Wish) -> Notice {
         priority: wish.card.priority,
         heir: wish.heir,
         crowded: wish.crowded,
+        waiting: wish.started < record.ticket.term,
     }
+}
+
+/// Rounded up.
+fn whole_millis(span: Duration) -> u64 {
+    millis(span + Duration::from_nanos(999_999))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hustings_core::{Heir, Instant, MemberId, Term, Timing};
 use tokio::sync::{mpsc, watch};
 
-use super::record::{Card, Holder, Record};
+use super::record::{Card, Holder, Notice, Record};
 
 /// When this much news is unread, the courier waits.
 const BACKLOG: usize = 256;
@@ -14,7 +14,7 @@ const CARD_LIFE: Duration = Duration::from_secs(2);
 /// In a crowd it lasts this many times longer, to spare the arbiter.
 const CROWD_FACTOR: u32 = 5;
 
-/// The terms on which a member seeks the seat. They hold for the whole of a leadership.
+/// The terms on which a member seeks the seat. Only the stop time changes in a leadership.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bid {
     pub timing: Timing,
@@ -25,6 +25,16 @@ impl Bid {
     /// How long after its last renewal this member's duties may live.
     pub fn hold(&self) -> Duration {
         self.timing.lease + self.stop_time
+    }
+
+    /// The part of the stop time that the keeper of duties asked for.
+    pub fn overrun(&self) -> Duration {
+        self.stop_time.saturating_sub(self.timing.late_grace())
+    }
+
+    /// The same bid, with at least this overrun.
+    pub fn allowing(self, overrun: Duration) -> Self {
+        Self { stop_time: self.stop_time + overrun.saturating_sub(self.overrun()), ..self }
     }
 }
 
@@ -50,6 +60,12 @@ pub struct Wish {
     pub latest: (Term, Duration),
     pub heir: Option<MemberId>,
     pub crowded: bool,
+    /// Whether another member says that its duties may still run (A7).
+    pub blocked: bool,
+    /// The latest leadership whose duties have started.
+    pub started: Term,
+    /// The overrun that those duties need, for as long as they run.
+    pub overrun: Duration,
     /// The latest leadership whose lease has lapsed, and so is never renewed (R4).
     pub lapsed: Term,
     /// How the latest leadership ended, and who was its heir by then.
@@ -67,6 +83,9 @@ impl Wish {
             latest: (card.floor, Duration::ZERO),
             heir: None,
             crowded: false,
+            blocked: false,
+            started: Term::default(),
+            overrun: Duration::ZERO,
             lapsed: Term::default(),
             verdict: None,
             leaving: false,
@@ -113,8 +132,12 @@ pub enum News {
     Won(Box<Win>),
     /// A renewal that was sent at this time has been granted.
     Renewed(Term, Instant),
+    /// The record now has the hold of this bid, and the last will needs this errand.
+    Redeclared(Term, Bid, String),
     /// The seat was taken away.
     Unseated(Term),
+    /// Who was found to have the seat after that.
+    Successor(Notice),
     /// The courier has tidied up and gone.
     Left,
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,12 +13,17 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 use tokio_rustls::{TlsConnector, rustls};
 
+use crate::blocking::look_up;
 use crate::config::{ConfigError, ServerUrl};
 
 /// The time limit of a request that no lease hangs on.
 pub const PATIENCE: Duration = Duration::from_secs(2);
+/// Each endpoint or address has this long to itself before the next is tried as well.
+const HEAD_START: Duration = Duration::from_millis(25);
 /// The most bytes in one answer.
 pub const MAX_ANSWER: usize = 32 << 20;
 /// The most bytes in a file of certificates or logins.
@@ -52,7 +58,7 @@ impl From<ConfigError> for Fault {
 
 #[cfg(feature = "kubernetes")]
 pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| Err(Fault::silence(limit)))
+    timeout(limit, work).await.unwrap_or_else(|_| Err(Fault::silence(limit)))
 }
 
 pub fn read_file(path: &Path) -> std::result::Result<String, ConfigError> {
@@ -123,19 +129,57 @@ pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// Connects to `url`. With `tls`, the certificate must bear `name`, or else the URL's host.
-pub async fn dial(
+/// Gives the first of `tries` that succeeds, or every fault. Each has a head start on the next,
+/// which ends early if it fails.
+pub async fn race<T, F>(tries: impl IntoIterator<Item = F>) -> Result<T>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+{
+    let (mut tries, mut running) = (tries.into_iter().peekable(), JoinSet::new());
+    let mut faults = Vec::new();
+    loop {
+        tries.next().into_iter().for_each(|next| drop(running.spawn(next)));
+        let wait = if tries.peek().is_some() { HEAD_START } else { Duration::MAX };
+        match timeout(wait, running.join_next()).await {
+            Ok(Some(Ok(Ok(won)))) => return Ok(won),
+            Ok(Some(Ok(Err(fault)))) if !faults.contains(&fault.0) => faults.push(fault.0),
+            Ok(None) => return Err(Fault::new(faults.join("; "))),
+            _ => {}
+        }
+    }
+}
+
+/// Connects to the first of `url`'s addresses that gets through `greet`. With `tls`, the certificate
+/// must bear `name`, or else the URL's host.
+pub async fn dial<T, F>(
     url: &ServerUrl,
     tls: Option<TlsConnector>,
     name: Option<&str>,
-) -> Result<Box<dyn Stream>> {
+    greet: fn(Box<dyn Stream>) -> F,
+) -> Result<T>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+{
     let host = url.endpoint.host.to_string();
-    let host = host.trim_matches(['[', ']']);
-    let tcp = TcpStream::connect((host, url.endpoint.port)).await.map_err(Fault::new)?;
-    tcp.set_nodelay(true).map_err(Fault::new)?;
-    let Some(tls) = tls else { return Ok(Box::new(tcp)) };
-    let name = ServerName::try_from(name.unwrap_or(host).to_owned()).map_err(Fault::new)?;
-    Ok(Box::new(tls.connect(name, tcp).await.map_err(Fault::new)?))
+    let name = ServerName::try_from(name.unwrap_or(host.trim_matches(['[', ']'])).to_owned());
+    let tls = tls.map(|tls| name.map(|name| (tls, name))).transpose().map_err(Fault::new)?;
+    let mut addresses = look_up(&url.endpoint.to_string()).await.map_err(Fault::new)?;
+    // A server that connects and then fails its calls is not chosen for ever.
+    fastrand::shuffle(&mut addresses);
+    let connect = |address, tls: Option<(TlsConnector, ServerName<'static>)>| async move {
+        let tcp = TcpStream::connect::<SocketAddr>(address).await.map_err(Fault::new)?;
+        tcp.set_nodelay(true).map_err(Fault::new)?;
+        let stream: Box<dyn Stream> = match tls {
+            Some((tls, name)) => Box::new(tls.connect(name, tcp).await.map_err(Fault::new)?),
+            None => Box::new(tcp),
+        };
+        greet(stream).await
+    };
+    let tries: Vec<_> =
+        addresses.into_iter().map(|address| connect(address, tls.clone())).collect();
+    race(tries).await
 }
 
 /// Drives a connection, and closes it when dropped.

@@ -23,6 +23,9 @@ pub struct Card {
     pub handover: Option<(Term, MemberId)>,
     /// No leader may have a lower term, and a new one must have a higher (A4).
     pub floor: Term,
+    /// An operator says that this member's duties are gone, whatever its own card says (A7).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouch: Option<(MemberId, Boot)>,
 }
 
 impl Card {
@@ -60,6 +63,9 @@ pub struct Notice {
     pub heir: Option<MemberId>,
     /// Whether there are too many members for each to watch all the others.
     pub crowded: bool,
+    /// Whether it has yet to start its duties, because earlier ones may still run.
+    #[serde(default)]
+    pub waiting: bool,
 }
 
 /// Who has the seat.

@@ -29,6 +29,24 @@ fn operators_are_obeyed_on_kubernetes() {
     operators_are_obeyed(ArbiterKind::Kubernetes);
 }
 
+#[test]
+fn by_default_only_a_greater_priority_takes_the_lead_back_and_those_that_start_together_move_it_once()
+ {
+    let Some(Election { mut cluster, arbiter: _arbiter }) = Election::new(ArbiterKind::Etcd) else {
+        return;
+    };
+    cluster.unset("preempt").add_member(4).start(1);
+    let job = settle(&cluster);
+    cluster.start(2);
+    settle(&cluster);
+    cluster.assert_job_stays(&job, Duration::from_secs(6));
+    cluster.env(3, "HUSTINGS_PRIORITY", "1").env(4, "HUSTINGS_PRIORITY", "2").start(3);
+    wait_until("the leader hears 3", || member(&cluster, 1, 3)["eligible"] == true);
+    cluster.assert_job_stays(&job, Duration::from_secs(1));
+    cluster.start(4);
+    assert_eq!(cluster.wait_for_job_after(&job).host, 4);
+}
+
 fn an_unhealthy_leader_yields_and_takes_the_lead_back(cluster: &Cluster) {
     settle(cluster);
     fs::write(cluster.dir().join("ill1"), "").unwrap();

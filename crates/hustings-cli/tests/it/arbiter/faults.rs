@@ -1,5 +1,8 @@
 //! The same faults against each arbiter. An API server is slow to start, so they share one.
 
+use std::fs;
+use std::net::TcpListener;
+
 use testkit::{Arbiter, ArbiterKind, Cluster, Job, Part, run, wait_until};
 
 use super::{Election, LEASE, SERVER, member, settle, wait_for_complaint, wait_for_no_leader};
@@ -11,6 +14,7 @@ fn members_fail(kind: ArbiterKind) {
     a_frozen_leader_is_replaced(&mut cluster);
     a_leader_that_is_cut_off_stops_and_rejoins(&cluster);
     a_stalled_watch_is_noticed(&mut cluster, &arbiter);
+    silent_addresses_of_the_arbiters_name_are_passed_over(&mut cluster, &arbiter);
 }
 
 fn the_arbiter_fails(kind: ArbiterKind) {
@@ -90,6 +94,30 @@ fn a_stalled_watch_is_noticed(cluster: &mut Cluster, arbiter: &Arbiter) {
     let next = settle(cluster);
     assert!(next.term > job.term);
     assert_eq!(cluster.status(follower)["term"], next.term);
+}
+
+/// The name's first address drops packets, and its second accepts connections and says nothing.
+fn silent_addresses_of_the_arbiters_name_are_passed_over(cluster: &mut Cluster, arbiter: &Arbiter) {
+    let (server, dir) = (arbiter.address(), cluster.dir().to_owned());
+    let frozen = cluster.lan().host(5);
+    let _listener = frozen.enter(|| TcpListener::bind(("0.0.0.0", server.port()))).unwrap();
+    let _cut_off = cluster.lan().host(4);
+    cluster.lan().pin_neighbours();
+    cluster.lan().isolate(4);
+    // The API server's certificate bears this name.
+    let hosts = [4, 5, SERVER].map(|id| format!("{} kubernetes\n", cluster.lan().ipv4(id)));
+    fs::write(dir.join("hosts"), hosts.concat()).unwrap();
+    let by_name = |text: String| text.replace(&server.ip().to_string(), "kubernetes");
+    if let Arbiter::Kubernetes(server) = arbiter {
+        let file = server.kubeconfig("member");
+        fs::write(&file, by_name(fs::read_to_string(&file).unwrap())).unwrap();
+    }
+    let job = cluster.recording().latest().unwrap();
+    cluster.power_off_all();
+    let script = r#"mount --bind {dir}/hosts /etc/hosts && exec "$@""#;
+    cluster.set(&by_name(arbiter.settings()));
+    cluster.wrap(1, &["unshare", "--mount", "sh", "-c", script, "sh"]).start(1);
+    cluster.wait_for_job_after(&job);
 }
 
 fn deletion_under_a_live_leader_gives_one_job(cluster: &Cluster, arbiter: &Arbiter) {

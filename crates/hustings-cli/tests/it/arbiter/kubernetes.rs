@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use serde_json::Value;
 use testkit::{
@@ -59,6 +60,26 @@ fn client_go_contends_for_the_same_lease() {
     let next = cluster.wait_for_job_after(&job);
     assert!(next.first > killed + LEASE * 2, "its own duration is waited out, not ours");
     assert_eq!(lease()["spec"]["leaseTransitions"], transitions + 1);
+}
+
+#[test]
+fn another_programs_own_duration_is_waited_out_when_its_lease_is_deleted() {
+    let Some((mut cluster, server)) = start() else { return };
+    let theirs = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: test}, \
+                  spec: {holderIdentity: other, leaseDurationSeconds: 9}}";
+    assert_eq!(server.request(&format!("POST {LEASES}"), theirs).0, 201);
+    cluster.start(1);
+    wait_for_complaint(&cluster, 1, "another program holds the lease");
+    let deleted = testkit::now();
+    assert_eq!(server.request(&format!("DELETE {LEASES}/test"), "").0, 200);
+    assert!(cluster.wait_for_job_on(1).first > deleted + Duration::from_secs(9));
+    wait_until("the wait is no longer part of its own hold", || {
+        server.request(&format!("GET {LEASES}/test"), "").1["spec"]["leaseDurationSeconds"] == 3
+    });
+    cluster.start(2);
+    settle(&cluster);
+    cluster.kill(1);
+    cluster.wait_for_log(2, "1 is dead, says its last will");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 mod control;
 mod etcd;
+mod evidence;
 mod faults;
 mod kubernetes;
 mod settings;

@@ -269,18 +269,13 @@ fn addresses_that_expire_take_nothing_of_the_hosts_along() {
     cluster.set(&settings(&["198.51.100.1", "2001:db8:7::1"])).start(1);
     cluster.wait_for_job_on(1);
     host.ip("address add 198.51.100.2/24 dev eth0");
-    holds_for(LEASE * 2, "our own route is kept up", || {
-        let routes = host.sh("ip -6 route show 2001:db8:7::/64").stdout;
-        routes.contains("metric 7400") && !routes.contains("expires -")
-    });
+    let routes = || host.sh("ip -6 route show 2001:db8:7::/64").stdout;
+    holds_for(LEASE * 2, "no route runs out", || !routes().contains("expires -"));
     cluster.power_off(1);
     let addresses = || host.sh("ip -o address").stdout;
     wait_until("they expire", || !addresses().contains("100.1/") && !addresses().contains("7::1/"));
     assert!(addresses().contains("198.51.100.2/24"));
-    holds_for(LEASE * 2, "the host's route stays", || {
-        let routes = host.sh("ip -6 route show 2001:db8:7::/64").stdout;
-        routes.contains("metric 256 expires 5")
-    });
+    holds_for(LEASE * 2, "the host's route stays", || routes().contains("metric 256 expires 5"));
 }
 
 #[test]

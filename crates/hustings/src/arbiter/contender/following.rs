@@ -72,6 +72,15 @@ impl Contender {
                     office.resign(context, Cause::LeaseLost, None);
                 }
             }
+            News::Redeclared(term, bid, errand) => {
+                if let Some(office) = self.office.as_mut().filter(|office| office.term() == term) {
+                    self.will = errand;
+                    office.note_redeclared(context, bid);
+                }
+            }
+            News::Successor(notice) => {
+                self.office.iter_mut().for_each(|office| office.note_leader(context, &notice));
+            }
             News::Left if self.life != Life::Stopped => self.life = Life::Leaving(context.now),
             News::Roster(_) | News::Card(_) | News::Left => {}
         }
@@ -119,6 +128,9 @@ impl Contender {
         };
         match &holder {
             Holder::Member(notice) => {
+                if let Some(office) = &mut self.office {
+                    office.note_leader(&mut self.context, notice);
+                }
                 let ticket = notice.ticket;
                 if ticket.term > self.context.term {
                     self.context.term = ticket.term;
@@ -140,6 +152,9 @@ impl Contender {
     /// Acts on what a card asks of everyone, or of the leader.
     fn heed(&mut self, card: &Card) {
         self.memory.orders.floor = self.memory.orders.floor.max(card.floor);
+        if let Some(vouch) = card.vouch {
+            self.roster.vouch(vouch);
+        }
         if card.id == self.id() {
             let own = card.boot == self.wish.card.boot;
             if std::mem::replace(&mut self.scene.own_card_seen, own) && !own {
@@ -168,6 +183,12 @@ impl Contender {
     /// Why this member cannot seek the seat, if it cannot.
     pub(super) fn reason(&self) -> Option<Reason> {
         let fails = |task| self.faults.get(&task).is_some_and(Option::is_some);
+        // A7: its successor's wait may be nearly over, and rests on these duties being gone.
+        if self.office.as_ref().is_some_and(|office| office.is_overdue(self.context.now))
+            || self.fitness == (Fitness::Unfit { idle: false })
+        {
+            return Some(Reason::Stuck);
+        }
         self.bar().map(|(reason, _)| reason).or_else(|| {
             Some(if fails(Task::Follow) || fails(Task::Card) {
                 Reason::NoArbiter
@@ -225,6 +246,13 @@ impl Contender {
                 .filter(|_| self.is_heir())
                 .map(|(ticket, _)| ticket.term)
                 .or(old.heir_to),
+            vouch: old.vouch.filter(|&vouch| {
+                if vouch.0 == self.id() {
+                    reason == Some(Reason::Stuck)
+                } else {
+                    self.roster.vouch(vouch)
+                }
+            }),
             handover: old.handover.filter(|_| !self.context.reached(self.asking_until)),
             // A floor that the leader meets is no news, so a failover rewrites no card for it.
             floor: if current >= Some(floor) { old.floor } else { floor },
@@ -248,6 +276,7 @@ impl Contender {
         if !watches {
             self.roster = super::Roster::default();
         }
+        self.wish.blocked = !self.roster.blockers().is_empty();
         let stands = self.office.is_none() && self.reason().is_none() && self.is_next();
         self.wish.bid = stands
             .then(|| Bid { timing: self.context.settings.timing, stop_time: self.stop_time() });

@@ -1,9 +1,11 @@
 //! The member as leader: taking office, naming an heir, giving way and letting go.
 
+use std::time::Duration;
+
 use hustings_core::{Cause, ElectionEvent, Heir, Loss, MemberId, millis};
 
-use super::Contender;
 use super::office::{Office, Stage};
+use super::{Contender, Fitness};
 use crate::arbiter::desk::Win;
 use crate::arbiter::record::Holder;
 
@@ -22,6 +24,7 @@ impl Contender {
         self.wish.latest = self.wish.latest.max((self.context.term, win.record.hold()));
         (self.scene.holder, self.scene.last) = (Holder::Nobody, None);
         self.scene.since = self.context.now;
+        self.wish.overrun = Duration::ZERO;
         self.will = std::mem::take(&mut win.errand);
         self.office = Some(Office::new(&mut self.context, win));
     }
@@ -39,8 +42,20 @@ impl Contender {
         } else if office.stage == Stage::Waiting && stop_time > office.win.bid.stop_time {
             // The duties have come to need longer than the record says.
             office.resign(context, Cause::Handover, itself);
-        } else if office.stage == Stage::Waiting && context.reached(office.win.safe_at) {
-            office.start(context);
+        } else if office.stage == Stage::Waiting {
+            // A7: a member's word that its duties may still run counts for more than any wait.
+            let members = self.roster.blockers();
+            if members.is_empty() && self.roster.fresh && context.reached(office.win.safe_at) {
+                self.wish.started = office.term();
+                office.start(context);
+            } else if !members.is_empty() && !std::mem::replace(&mut office.told_blocked, true) {
+                context.tell(ElectionEvent::AwaitingLeaders { members, at_most_ms: None });
+            }
+        }
+        if let Fitness::Ready { overrun } = self.fitness
+            && office.has_duties()
+        {
+            self.wish.overrun = self.wish.overrun.max(overrun);
         }
         if office.lapsed {
             self.wish.lapsed = office.term();
@@ -63,12 +78,12 @@ impl Contender {
         }
         let preempt =
             context.settings.timing.preempt.filter(|_| office.is_acting() && !office.pinned);
-        let mut claimant = None;
-        for peer in self.roster.eligible().filter(|peer| peer.card.rank() > own) {
+        let (mut ready, timing) = (None, context.settings.timing);
+        for peer in self.roster.eligible().filter(|peer| timing.takes_back(peer.card.rank(), own)) {
             let Some((preempt, since)) = preempt.zip(peer.steady_since) else { break };
             let wait = peer.flaps.stretch(&context.settings, context.now, preempt);
             if context.reached(since + wait) {
-                claimant = claimant.max(Some(peer.card.rank()));
+                ready = ready.max(Some((peer.card.rank(), since + wait)));
             } else if wait > preempt && office.damped < since {
                 office.damped = since;
                 let flaps = peer.flaps.count(&context.settings, context.now);
@@ -79,6 +94,12 @@ impl Contender {
                 });
             }
         }
+        // Waiting for a still higher member that is on its way saves a move.
+        let claimant = ready.and_then(|(rank, ready_at)| {
+            let mut better =
+                self.roster.iter().filter(|it| timing.takes_back(it.card.rank(), rank));
+            (!better.any(|peer| peer.is_on_its_way(context, ready_at))).then_some(rank)
+        });
         let best = claimant.or_else(|| self.roster.eligible().map(|peer| peer.card.rank()).max());
         let best = best.map(|rank| rank.id);
         let peer =

@@ -107,6 +107,7 @@ impl Contender {
             heir_to: None,
             handover: None,
             floor: memory.orders.floor,
+            vouch: None,
         };
         let wish = Wish::first(card, settings.timing.lease);
         let (line, desk) = desk::connect(&wish, wake);

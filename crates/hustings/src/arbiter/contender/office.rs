@@ -6,7 +6,8 @@ use hustings_core::{
 };
 
 use super::context::Context;
-use crate::arbiter::desk::{Verdict, Win};
+use crate::arbiter::desk::{Bid, Verdict, Win};
+use crate::arbiter::record::Notice;
 
 /// How far the duties have come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub struct Office {
     /// When the last renewal that was granted was sent.
     renewed: Instant,
     next_warning: Instant,
+    /// Whether it has been told that a member says that its duties may still run.
+    pub told_blocked: bool,
 }
 
 impl Office {
@@ -55,6 +58,7 @@ impl Office {
             damped: Instant::default(),
             renewed: win.sent,
             next_warning: context.now,
+            told_blocked: false,
             win,
         }
     }
@@ -77,10 +81,21 @@ impl Office {
         matches!(self.stage, Stage::Starting | Stage::Up)
     }
 
+    pub const fn has_duties(&self) -> bool {
+        matches!(self.stage, Stage::Starting | Stage::Up | Stage::Stopping(..))
+    }
+
     pub fn watch_deadline(&mut self, context: &mut Context) {
         if !self.lapsed && context.reached(self.deadline().stop_at) {
             self.resign(context, Cause::LeaseLost, None);
         }
+        // It also wakes to find that they are overdue.
+        context.reached(self.deadline().kill_at);
+    }
+
+    /// Whether its duties have outlasted the time at which the job is killed.
+    pub fn is_overdue(&self, now: Instant) -> bool {
+        self.has_duties() && now >= self.deadline().kill_at
     }
 
     pub fn note_renewal(&mut self, context: &mut Context, sent: Instant) {
@@ -97,7 +112,7 @@ impl Office {
             });
         }
         self.renewed = sent;
-        if matches!(self.stage, Stage::Starting | Stage::Up | Stage::Stopping(..)) {
+        if self.has_duties() {
             context.order(Order::Extend { term: self.term(), deadline: self.deadline() });
         }
         self.publish(context);
@@ -108,7 +123,37 @@ impl Office {
         self.stage = Stage::Starting;
         context.emit(Output::Will { ticket: self.win.record.ticket, heirs: Vec::new() });
         context.order(Order::Start { term: self.term(), deadline: self.deadline() });
+        self.grant_overrun(context);
         context.tell(ElectionEvent::Leading);
+    }
+
+    /// The record has been written anew, so the keeper needs another will.
+    pub fn note_redeclared(&mut self, context: &mut Context, bid: Bid) {
+        self.win.bid = bid;
+        if self.has_duties() {
+            context.emit(Output::Will { ticket: self.win.record.ticket, heirs: Vec::new() });
+            self.grant_overrun(context);
+        }
+    }
+
+    fn grant_overrun(&self, context: &mut Context) {
+        let overrun = self.win.bid.overrun();
+        if !overrun.is_zero() {
+            context.order(Order::OverrunGranted { term: self.term(), overrun });
+        }
+    }
+
+    /// A8: if a later leader has started while this one's deadline is still ahead, this host's clock
+    /// has stood still. The duties are killed with no grace.
+    pub fn note_leader(&mut self, context: &mut Context, other: &Notice) {
+        let later = other.ticket.term > self.term() && !other.waiting;
+        if later && self.has_duties() {
+            if context.now < self.deadline().kill_at {
+                let deadline = Deadline { stop_at: context.now, kill_at: context.now };
+                context.order(Order::Extend { term: self.term(), deadline });
+            }
+            self.resign(context, Cause::LeaseLost, None);
+        }
     }
 
     pub fn hear_keeper(&mut self, context: &mut Context, report: &Report) {

@@ -1,6 +1,8 @@
 //! What operators and programs ask of a member.
 
-use hustings_core::{Cause, Denial, ElectionEvent, Force, Heir, MAX_FLOOR, MemberId, Request};
+use hustings_core::{
+    Cause, Denial, ElectionEvent, Force, Heir, MAX_FLOOR, MemberId, Reason, Request,
+};
 
 use super::{Contender, Life};
 
@@ -28,10 +30,28 @@ impl Contender {
                 self.memory.orders.floor = self.memory.orders.floor.max(floor.plus(1));
                 self.context.tell(ElectionEvent::Forced { force: Force::Floor(floor) });
             }
+            Request::Force(Force::Vouch(member)) => self.vouch(member)?,
             Request::Force(_) => return Err(Denial::Arbiter),
             Request::Shutdown if self.life == Life::Running => self.life = Life::Stopping,
             Request::Shutdown => {}
         }
+        Ok(())
+    }
+
+    /// A7. The word goes on this member's card, where the winner reads it.
+    fn vouch(&mut self, member: MemberId) -> Result<(), Denial> {
+        let (boot, reason) = match self.roster.get(member) {
+            _ if member == self.id() => (self.wish.card.boot, self.reason()),
+            Some(peer) => (peer.card.boot, peer.reason()),
+            None => return Err(Denial::NotAwaited(member)),
+        };
+        match reason {
+            Some(Reason::Stuck) => {}
+            Some(Reason::Down) => return Err(Denial::NotAwaited(member)),
+            _ => return Err(Denial::Running(member)),
+        }
+        self.wish.card.vouch = Some((member, boot));
+        self.context.tell(ElectionEvent::Forced { force: Force::Vouch(member) });
         Ok(())
     }
 

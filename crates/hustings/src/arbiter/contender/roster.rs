@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hustings_core::{ElectionEvent, Flaps, Instant, MemberId, Reason, Ticket};
+use hustings_core::{Boot, ElectionEvent, Flaps, Instant, MemberId, Reason, Ticket};
 
 use super::context::Context;
 use crate::arbiter::backend::MAX_CONTENDERS;
@@ -20,11 +20,29 @@ pub struct Peer {
     /// Since when it has been eligible without a break.
     pub steady_since: Option<Instant>,
     pub flaps: Flaps,
+    /// An operator has said that the duties that it could not stop are gone.
+    vouched: bool,
 }
 
 impl Peer {
     pub fn reason(&self) -> Option<Reason> {
         self.gone.map(|_| Reason::Down).or(self.card.reason)
+    }
+
+    /// Whether it says that its duties may still run.
+    pub fn is_stuck(&self) -> bool {
+        self.reason() == Some(Reason::Stuck)
+    }
+
+    /// Whether it would soon take the lead from a member that has been ready since `ready_at`. One
+    /// that flaps, or that stays in its start, is not waited for.
+    pub fn is_on_its_way(&self, context: &mut Context, ready_at: Instant) -> bool {
+        self.flaps.count(&context.settings, context.now) <= 1
+            && match self.reason() {
+                None => true,
+                Some(Reason::Starting) => !context.reached(ready_at + context.lease() * 2),
+                Some(_) => false,
+            }
     }
 
     fn note_eligibility(&mut self, context: &Context) {
@@ -58,6 +76,20 @@ impl Roster {
         self.iter().filter(|peer| peer.steady_since.is_some())
     }
 
+    /// A7: the members whose word holds every winner back.
+    pub fn blockers(&self) -> Vec<MemberId> {
+        self.iter()
+            .filter(|peer| peer.is_stuck() && !peer.vouched)
+            .map(|peer| peer.card.id)
+            .collect()
+    }
+
+    /// Takes an operator's word, for as long as that boot of the member goes on saying otherwise.
+    pub fn vouch(&mut self, (id, boot): (MemberId, Boot)) -> bool {
+        let peer = self.peers.get_mut(&id).filter(|peer| peer.card.boot == boot && peer.is_stuck());
+        peer.map(|peer| peer.vouched = true).is_some()
+    }
+
     pub fn is_crowded(&self) -> bool {
         self.iter().filter(|peer| peer.gone.is_none()).nth(CROWD - 1).is_some()
     }
@@ -83,12 +115,18 @@ impl Roster {
         {
             return;
         }
-        let new =
-            || Peer { card, gone: Some(context.now), steady_since: None, flaps: Flaps::default() };
+        let new = || Peer {
+            card,
+            gone: Some(context.now),
+            steady_since: None,
+            flaps: Flaps::default(),
+            vouched: false,
+        };
         let peer = self.peers.entry(card.id).or_insert_with(new);
         if peer.gone.take().is_some() && aloud {
             context.tell(ElectionEvent::MemberUp { member: card.id });
         }
+        peer.vouched &= peer.card.boot == card.boot && card.reason == Some(Reason::Stuck);
         peer.card = card;
         peer.note_eligibility(context);
     }

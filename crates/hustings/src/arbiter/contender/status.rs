@@ -1,6 +1,8 @@
 //! Describing the election for operators.
 
-use hustings_core::{Instant, MemberId, MemberStatus, Rank, Reason, Role, State, Status, millis};
+use hustings_core::{
+    Instant, Listed, MemberId, MemberStatus, Rank, Reason, Role, State, Status, millis,
+};
 
 use super::Contender;
 use super::office::{Office, Stage};
@@ -24,7 +26,7 @@ impl Contender {
 
     pub fn leader(&self, now: Instant) -> Option<MemberId> {
         let own = (self.state(now) == State::Leader).then(|| self.id());
-        own.or(self.scene.notice().map(|notice| notice.ticket.id))
+        own.or(self.scene.notice().filter(|notice| !notice.waiting).map(|notice| notice.ticket.id))
     }
 
     pub fn status(&self, now: Instant) -> Status {
@@ -56,6 +58,10 @@ impl Contender {
             MemberStatus { follows: follows.filter(|_| known.alive), ..known }
         };
         let mut members = vec![member(self.rank(), self.reason())];
+        // It keeps the lease, and so follows itself, until its duties are over.
+        if self.office.as_ref().is_some_and(Office::has_duties) {
+            members[0].follows = Some(self.id());
+        }
         if self.roster.fresh {
             members.extend(self.roster.iter().map(|peer| MemberStatus {
                 flaps: peer.flaps.count(&self.context.settings, now),
@@ -71,6 +77,14 @@ impl Contender {
     fn waiting(&self, now: Instant) -> Option<String> {
         if let Some(error) = self.faults.values().flatten().next() {
             return Some(format!("cannot use the arbiter: {error}"));
+        }
+        let blockers = self.roster.blockers();
+        if let Some(first) = blockers.first().filter(|_| self.leader(now).is_none()) {
+            return Some(format!(
+                "the duties of {} may still run, so nobody starts them; stop them by hand, and \
+                 then run `hustings force vouch {first}`",
+                Listed(&blockers)
+            ));
         }
         if let Some(office) = self.holding(now).filter(|office| office.stage == Stage::Waiting) {
             let left = millis(office.win.safe_at.since(now));

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use prost::Message;
 use serde::{Deserialize, Serialize};
-use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 use super::grpc::{Call, Connection};
@@ -14,13 +13,11 @@ use super::proto::{
     Empty, Event, Lease, LeaseGrant, LeaseId, Login, Range, TimeToLive, Token, Txn, TxnOutcome,
     WatchCreate, WatchRequest, Watched,
 };
-use crate::arbiter::net::{Fault, PATIENCE, Result, Trust, read_file};
+use crate::arbiter::net::{Fault, PATIENCE, Result, Trust, race, read_file};
 use crate::arbiter::record::seconds;
 use crate::config::{self, ConfigError, ServerUrl};
 use crate::lock;
 
-/// Each endpoint has this long to itself before the next is tried as well.
-const HEAD_START: Duration = Duration::from_millis(25);
 /// etcd's words for a token that is missing or no longer good.
 const LOG_IN: [&str; 3] = ["user name is empty", "invalid auth token", "auth store is old"];
 /// Its words for refusals that any of its members would give.
@@ -89,28 +86,18 @@ impl Client {
             None => {}
         }
         let (first, tls) = (lock(&self.session).endpoint, self.tls()?);
-        let mut tries = JoinSet::new();
-        for (turn, index) in (0..).zip(first..first + self.urls.len()) {
-            let (url, tls) = (self.urls[index % self.urls.len()].clone(), tls.clone());
-            tries.spawn(async move {
-                if turn > 0 {
-                    sleep(HEAD_START * turn).await;
-                }
+        let open = |index: usize| {
+            let index = index % self.urls.len();
+            let (url, tls) = (self.urls[index].clone(), tls.clone());
+            async move {
                 let opened = Connection::open(url.clone(), tls).await;
-                (index, opened.map_err(|fault| fault.at(url)))
-            });
-        }
-        let mut faults = Vec::new();
-        while let Some(Ok((index, opened))) = tries.join_next().await {
-            match opened {
-                Ok(connection) => {
-                    lock(&self.session).endpoint = index % self.urls.len();
-                    return Ok(current.insert(Arc::new(connection)).clone());
-                }
-                Err(fault) => faults.push(fault.0),
+                Ok((index, opened.map_err(|fault| fault.at(url))?))
             }
-        }
-        Err(Fault::new(faults.join("; ")))
+        };
+        let tries: Vec<_> = (first..first + self.urls.len()).map(open).collect();
+        let (index, connection) = race(tries).await?;
+        lock(&self.session).endpoint = index;
+        Ok(current.insert(Arc::new(connection)).clone())
     }
 
     /// Replaces the token `stale`, unless another task just has.

@@ -25,15 +25,19 @@ pub struct Connection {
 impl Connection {
     /// Connects, and waits for the server's own first answer: its kernel accepts for a frozen one.
     pub async fn open(url: ServerUrl, tls: Option<TlsConnector>) -> Result<Self> {
-        let stream = dial(&url, tls, None).await?;
-        let (sender, mut connection) = h2::client::handshake(stream).await.map_err(Fault::new)?;
-        let pings = connection.ping_pong();
-        let driver = Driver::spawn(connection);
-        if let Some(mut pings) = pings {
-            let hint = "check the port, the client certificate, and http:// against https://";
-            let refused = |error| Fault::new(format!("no gRPC here ({error}); {hint}"));
-            pings.ping(h2::Ping::opaque()).await.map_err(refused)?;
-        }
+        let greet = |stream| async {
+            let (sender, mut connection) =
+                h2::client::handshake(stream).await.map_err(Fault::new)?;
+            let pings = connection.ping_pong();
+            let driver = Driver::spawn(connection);
+            if let Some(mut pings) = pings {
+                let hint = "check the port, the client certificate, and http:// against https://";
+                let refused = |error| Fault::new(format!("no gRPC here ({error}); {hint}"));
+                pings.ping(h2::Ping::opaque()).await.map_err(refused)?;
+            }
+            Ok((sender, driver))
+        };
+        let (sender, driver) = dial(&url, tls, None, greet).await?;
         Ok(Self { url, sender, driver, spoilt: AtomicBool::new(false) })
     }
 

@@ -212,6 +212,15 @@ impl Backend for Etcd {
             || self.if_queued(vec![Operation::delete(&self.doubt)], limit).await?.is_some())
     }
 
+    async fn redeclare(&self, record: &Record, limit: Duration) -> Result<bool> {
+        let put = Operation::put(&self.record, encode(record), 0);
+        Ok(self.if_queued(vec![put], limit).await?.is_some())
+    }
+
+    async fn read_notice(&self) -> Result<Option<Notice>> {
+        Ok(value(self.read([Range::key(&self.notice)]).await?.found(0).first()))
+    }
+
     async fn release(&self, held: &Record, ended: &Record) -> Result<()> {
         let leave = Operation::delete(&self.key(lock(&self.place).lease));
         let txn = Txn {

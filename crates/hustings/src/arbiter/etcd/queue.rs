@@ -78,6 +78,7 @@ impl Etcd {
                 return Ok(Some(Vacancy {
                     prior: value(seen.found(2).first()),
                     since: standing.map_or_else(now, |doubt| doubt.since),
+                    not_before: Instant::default(),
                     term: Term(place.created.unsigned_abs()),
                 }));
             };

@@ -130,8 +130,9 @@ impl Client {
             (access.token, access.trust.identity) = (login.token, login.identity);
         }
         let tls = access.url.tls.then(|| access.trust.connector("http/1.1")).transpose()?;
-        let stream = dial(&access.url, tls, access.server_name.as_deref()).await?;
-        let (sender, connection) = handshake(TokioIo::new(stream)).await.map_err(Fault::new)?;
+        let greet = |stream| async { handshake(TokioIo::new(stream)).await.map_err(Fault::new) };
+        let (sender, connection) =
+            dial(&access.url, tls, access.server_name.as_deref(), greet).await?;
         let (driver, until) = (Driver::spawn(connection), Instant::now() + life);
         Ok(Connection { sender, driver, access, until })
     }

@@ -110,9 +110,25 @@ impl Lease {
             let count = self.0["spec"]["leaseTransitions"].as_i64().map_or(0, |count| count + 1);
             self.0["spec"]["leaseTransitions"] = i32::try_from(count).unwrap_or_default().into();
         }
+        self.give_to(&name, 0);
+        self.declare(record);
+    }
+
+    pub fn declare(&mut self, record: &Record) {
         // client-go sees a renewal only when the whole second changes, so it is told one more.
-        self.give_to(&name, seconds(record.hold()).saturating_add(1));
+        self.0["spec"]["leaseDurationSeconds"] = seconds(record.hold()).saturating_add(1).into();
         self.annotate(RECORD, record);
+    }
+
+    /// Whether `next` takes the seat from another program that has not let go of it.
+    fn is_taken_from_stranger(&self, next: Option<&Self>) -> bool {
+        let in_order = |next: &Self| {
+            // client-go lets go by naming no holder for one second. A member has done the waiting.
+            let released = next.holder_name().is_empty() && next.duration().as_secs() <= 1;
+            next.0["metadata"]["uid"] == self.0["metadata"]["uid"]
+                && (next.holder_name() == self.holder_name() || released || next.held().is_some())
+        };
+        matches!(self.holder(), Holder::Stranger(_)) && !next.is_some_and(in_order)
     }
 }
 
@@ -123,6 +139,8 @@ impl Lease {
 pub struct Sighting {
     pub lease: Option<Lease>,
     pub since: Instant,
+    /// Until then a program may still lead whose Lease was deleted, cleared or overwritten (A3).
+    pub owed_until: Instant,
 }
 
 impl Sighting {
@@ -131,7 +149,12 @@ impl Sighting {
             lease.map(|lease| (&lease.0["metadata"]["uid"], &lease.0["spec"]))
         }
         let same = earlier.filter(|earlier| gist(earlier.lease.as_ref()) == gist(lease.as_ref()));
-        Self { since: same.map_or(now, |earlier| earlier.since), lease }
+        let ousted = earlier.and_then(|earlier| earlier.lease.as_ref());
+        let ousted = ousted.filter(|ousted| ousted.is_taken_from_stranger(lease.as_ref()));
+        // Its last renewal may have gone unseen, so its time counts from now.
+        let owed = ousted.map_or_default(|ousted| now + Timing::beyond(ousted.duration()));
+        let owed_until = owed.max(earlier.map_or_default(|earlier| earlier.owed_until));
+        Self { since: same.map_or(now, |earlier| earlier.since), lease, owed_until }
     }
 
     pub fn life(&self) -> Duration {
@@ -172,7 +195,25 @@ mod tests {
         let same = Sighting::after(Some(&first), first.lease.clone(), at(110));
         let stepped_back =
             Sighting::after(Some(&same), renewed("1998-01-01T00:00:00.000000Z"), at(111));
-        assert!((at(115)..at(116)).contains(&same.free_at()));
-        assert!((at(126)..at(127)).contains(&stepped_back.free_at()));
+        let life = Timing::beyond(Duration::from_secs(15));
+        assert_eq!((same.free_at(), stepped_back.free_at()), (at(100) + life, at(111) + life));
+    }
+
+    #[test]
+    fn a_holder_that_is_ousted_is_waited_out_and_one_that_lets_go_is_not() {
+        let held = |name, seconds| {
+            Some(foreign(&json!({ "holderIdentity": name, "leaseDurationSeconds": seconds })))
+        };
+        let (now, first) = (Instant(7), Sighting::after(None, held("x", 137), Instant(0)));
+        let mut made_again = held("", 1);
+        made_again.as_mut().unwrap().0["metadata"]["uid"] = "b".into();
+        for next in [None, made_again, held("", 137), held("y", 2)] {
+            let next = Sighting::after(Some(&first), next, now);
+            let later = Sighting::after(Some(&next), held("", 1), now);
+            assert!(later.owed_until >= now + Duration::from_secs(137), "{next:?}");
+        }
+        for next in [held("", 1), held("x", 15)] {
+            assert_eq!(Sighting::after(Some(&first), next, now).owed_until, Instant(0));
+        }
     }
 }

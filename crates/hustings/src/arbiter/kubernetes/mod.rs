@@ -230,12 +230,11 @@ impl Backend for Kubernetes {
             let sighting = sightings.borrow_and_update().clone();
             let left = sighting.as_ref().map_or(PATIENCE, |it| it.free_at().since(now()));
             match sighting.filter(|_| left.is_zero()) {
-                Some(Sighting { lease: Some(lease), since }) => {
+                Some(Sighting { lease: Some(lease), since, owed_until: not_before }) => {
                     lease.check_uncoordinated()?;
-                    let vacancy =
-                        Vacancy { prior: lease.note(RECORD), since, term: lease.next_term()? };
+                    let (prior, term) = (lease.note(RECORD), lease.next_term()?);
                     *lock(&self.own) = Some(lease);
-                    return Ok(vacancy);
+                    return Ok(Vacancy { prior, since, not_before, term });
                 }
                 // It is made empty and then taken, because a term needs a version to start from.
                 Some(Sighting { lease: None, .. }) => {
@@ -273,6 +272,22 @@ impl Backend for Kubernetes {
             lease.held().is_some_and(|record| record.ticket == notice.ticket)
         })
         .await
+    }
+
+    async fn redeclare(&self, record: &Record, limit: Duration) -> Result<bool> {
+        self.amend(limit, |lease| {
+            let ours = lease.held().is_some_and(|held| held.ticket == record.ticket);
+            lease.declare(record);
+            ours
+        })
+        .await
+    }
+
+    async fn read_notice(&self) -> Result<Option<Notice>> {
+        Ok(match self.get(&self.name, PATIENCE).await?.map(|lease| lease.holder()) {
+            Some(Holder::Member(notice)) => Some(notice),
+            _ => None,
+        })
     }
 
     async fn release(&self, held: &Record, ended: &Record) -> Result<()> {
