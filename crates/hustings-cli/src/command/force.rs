@@ -38,9 +38,9 @@ enum Way {
         /// The highest term that anything may have seen
         term: u64,
     },
-    /// Take a member as powered off, when no fence agent can confirm it
+    /// Take a member's duties as gone: it is powered off, or you have stopped them by hand
     Vouch {
-        /// The member that is off
+        /// The member whose duties are gone
         #[arg(value_name = "N", value_parser = member_id)]
         member: MemberId,
     },
@@ -75,7 +75,7 @@ impl Way {
             Self::Vouch { member } => (
                 format!("/force/vouch?member={member}"),
                 format!(
-                    "This takes member {member} as powered off. If it still runs its duties, two \
+                    "This takes the duties of member {member} as gone. If they still run, two \
                      members will act as leader."
                 ),
             ),

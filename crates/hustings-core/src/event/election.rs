@@ -172,9 +172,9 @@ impl fmt::Display for ElectionEvent {
             Self::Resigned { released: true } => {
                 f.write_str("the duties are gone; released the lease")
             }
-            Self::Resigned { released: false } => {
-                f.write_str("the duties may still run; the lease is left to run out")
-            }
+            Self::Resigned { released: false } => f.write_str(
+                "the duties may still run; nobody starts them while this member is heard to say so",
+            ),
             Self::Damped { member, flaps, wait_ms } => write!(
                 f,
                 "{member} is flapping ({flaps} times); it must be steady for {wait_ms} ms to take the lead back"
@@ -206,7 +206,7 @@ impl fmt::Display for ElectionEvent {
                 write!(f, "forced: later terms are above {term}")
             }
             Self::Forced { force: Force::Vouch(member) } => {
-                write!(f, "forced: {member} is taken as powered off")
+                write!(f, "forced: the duties of {member} are taken as gone")
             }
         }
     }

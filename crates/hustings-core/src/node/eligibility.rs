@@ -77,12 +77,12 @@ impl Node {
     pub(super) fn bar(&self) -> Option<(Reason, Cause)> {
         let role = self.context.settings.listing(self.context.id()).map(|own| own.role);
         Some(match (role, self.keeper) {
-            _ if self.life != Life::Running => (Reason::Stopping, Cause::Shutdown),
-            (None, _) => (Reason::Retired, Cause::Retired),
-            (Some(Role::Witness), _) => (Reason::Witness, Cause::Retired),
             (_, Keeper::Unfit { idle: false }) if !self.vouched => {
                 (Reason::Stuck, Cause::DutyFailed)
             }
+            _ if self.life != Life::Running => (Reason::Stopping, Cause::Shutdown),
+            (None, _) => (Reason::Retired, Cause::Retired),
+            (Some(Role::Witness), _) => (Reason::Witness, Cause::Retired),
             _ if self.has_twin => (Reason::Twin, Cause::Twin),
             _ if self.paused => (Reason::Paused, Cause::Paused),
             (_, Keeper::Unfit { .. }) => (Reason::Unfit, Cause::DutyFailed),

@@ -280,7 +280,9 @@ impl Node {
         self.advance_inquiry();
         self.advance_pair();
         self.advance_tenure();
-        if self.life == Life::Stopping && self.tenure == Tenure::None {
+        // R12: one that failed to stop its duties stays to say so, or a successor would presume.
+        let leaves_duties = self.last_led > Term(0) && self.duties().is_running();
+        if self.life == Life::Stopping && self.tenure == Tenure::None && !leaves_duties {
             return self.stop();
         }
         self.advance_backoff();

@@ -34,11 +34,20 @@ impl Node {
         }
     }
 
-    /// The member that leads, as far as this one knows.
+    /// The member that leads, as far as this one knows. One that holds the lease and has started no
+    /// duties does not.
     #[must_use]
     pub fn leader(&self, now: Instant) -> Option<MemberId> {
-        let holder = self.holder(now).map(|ticket| ticket.id);
+        let holder = self.holder(now).filter(|&ticket| !self.is_unsettled(ticket));
+        let holder = holder.map(|ticket| ticket.id);
         holder.filter(|&id| id != self.context.id() || self.state(now) == State::Leader)
+    }
+
+    /// Whether another member reports that it holds `ticket`, but has not started its duties.
+    fn is_unsettled(&self, ticket: Ticket) -> bool {
+        self.peers.reachable(ticket.id).is_some_and(|it| {
+            it.leader == Some(ticket) && !it.settled && !it.supplement.duties.is_running()
+        })
     }
 
     fn holding(&self, now: Instant) -> Option<&Leader> {
@@ -147,11 +156,7 @@ impl Node {
             };
             return Some(format!("member {other} {why}: {vouch}"));
         }
-        let unsettled = |ticket: &Ticket| {
-            let presence = self.peers.reachable(ticket.id);
-            presence.is_some_and(|it| it.leader == Some(*ticket) && !it.settled)
-        };
-        if let Some(ticket) = holder.filter(unsettled) {
+        if let Some(ticket) = holder.filter(|&ticket| self.is_unsettled(ticket)) {
             let others = self.peers.iter().filter(|peer| peer.id() != ticket.id);
             let others =
                 others.filter(|peer| peer.duties(|it| self.voter.is_released(it)).is_running());

@@ -55,6 +55,62 @@ fn a_clone_of_the_leader_never_acts_and_is_reported() {
     cluster.assert_job_stays(&next, 7 * LEASE);
 }
 
+/// Starts a copy of the leader with its id, state and IP address, which `reached_by` talk to.
+fn assert_twins_stop_standing(reached_by: &[u32]) {
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    cluster.set("grace = '2s'\ndrain = '500ms'").job(&Job::default().ignores_term());
+    let job = settle(&mut cluster);
+    let (lan, copy) = (cluster.lan(), cluster.dir().join("clone"));
+    run(Command::new("cp").arg("-a").arg(cluster.member_dir(3)).arg(&copy), "").assert_success();
+    let (twin, ip, interface) = (lan.host(50), lan.ipv4(3), lan.interface());
+    twin.ip(&format!("address flush dev {interface}\naddress add {ip}/24 dev {interface}"));
+    lan.pin_neighbours();
+    let mac = twin.sh(&format!("ip -brief link show {interface}")).stdout;
+    let mac = mac.split_whitespace().nth(2).unwrap();
+    for &id in reached_by {
+        cluster.host(id).ip(&format!("neighbour replace {ip} lladdr {mac} dev {interface}"));
+    }
+
+    let mut command = twin.command(BINARY);
+    command.current_dir(&copy).args(["run", "--id", "3", "--"]);
+    let _twin =
+        Process::spawn(command.args(Job::default().argv(cluster.recording())), &copy.join("out"));
+    let next = cluster.wait_for_job_on(2);
+    cluster.assert_job_stays(&next, 4 * LEASE);
+    let runs: Vec<_> = cluster.recording().runs().iter().map(|run| run.term).collect();
+    assert_eq!(runs, [job.term, next.term]);
+    assert!(cluster.cli(1, &["status"]).stdout.contains("it has a twin"));
+}
+
+#[test]
+fn twins_that_each_have_a_voter_stop_standing() {
+    require!(has_hosts());
+    assert_twins_stop_standing(&[1]);
+}
+
+#[test]
+fn a_twin_that_takes_over_the_address_does_not_speak_for_the_original() {
+    require!(has_hosts());
+    assert_twins_stop_standing(&[1, 2]);
+}
+
+#[test]
+fn a_member_that_lacks_the_job_is_named_unless_it_is_a_witness() {
+    let mut cluster = Cluster::on_loopback(BINARY, 4);
+    cluster.set_member(4, "role = 'witness'");
+    cluster.start(1);
+    cluster.start(2);
+    cluster.job_command(&[""; 0]).start(3);
+    cluster.start(4);
+    wait_until_differs(&cluster, 3, "duties (job)");
+    cluster.wait_until_settled(3);
+    let metrics = cluster.http(1, "GET /metrics").unwrap().body;
+    for (member, differs) in [(2, 0), (3, 1), (4, 0)] {
+        let line = format!("hustings_member_differs{{member=\"{member}\"}} {differs}");
+        assert!(metrics.contains(&line), "{metrics}");
+    }
+}
+
 fn wait_until_differs(cluster: &Cluster, member: u32, setting: &str) {
     wait_until(&format!("status names {setting}"), || {
         let differs = view(cluster, 1, member)["differs"].clone();

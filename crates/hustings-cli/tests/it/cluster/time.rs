@@ -95,12 +95,12 @@ fn the_lease_counts_from_the_sending_of_a_renewal_and_not_from_its_answers() {
     let lease = 3 * LEASE;
     let job = settle(cluster.set(&format!("lease = '{lease:?}'\ngrace = '100ms'")));
     // A sudden delay of that size would be taken for silence, so it comes in two steps.
-    for tenths in [3, 6] {
+    for tenths in [2, 5] {
         cluster.lan().shape_where(Shape::delayed(lease * tenths / 10), |_, to| to == 3);
         cluster.assert_job_stays(&job, lease * 7 / 10);
     }
 
-    // Answers that are already on their way still arrive, up to 0.6 leases from now.
+    // Answers that are already on their way still arrive, up to half a lease from now.
     cluster.lan().isolate(3);
     let last_sent = now();
     cluster.wait_for_job_after(&job);
