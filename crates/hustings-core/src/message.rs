@@ -1,7 +1,7 @@
 //! What members say to each other.
 //!
 //! The wire format is postcard, which is not self-describing: within a wire version, variants are
-//! only ever appended, and no field moves. What presence has gained since is in `supplement`.
+//! only ever appended, and no field moves. What messages have gained since is in `supplement`.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -197,6 +197,9 @@ pub struct Information {
     pub blank: bool,
     /// Whether an operator has just told it to form the cluster without every voter.
     pub forced: bool,
+    /// The longest lease that it grants now, or that a live grant of its was given for.
+    #[serde(skip)]
+    pub longest_lease: Duration,
 }
 
 /// An operator's request that only the leader can carry out.

@@ -404,6 +404,6 @@ fn head(stream: StreamId, counter: u64) -> Vec<u8> {
     packet
 }
 
-fn append(packet: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+pub(crate) fn append(packet: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, packet).expect("every message can be written to memory")
 }

@@ -1,4 +1,4 @@
-//! The part of presence that travels at the end of a packet, after every message.
+//! The parts of messages that travel at the end of a packet, after every message.
 //!
 //! A member of release 0.1 stops reading there, and sends none. The defaults below then stand for
 //! it, so a cluster can be upgraded a member at a time.
@@ -6,8 +6,10 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::seal::append;
 use crate::{DutySummary, Instant, MAX_VOTERS, Message, Reason, Term};
 
 /// Begins each supplement. No kind of message has this number.
@@ -63,26 +65,37 @@ pub struct ForReceiver {
     pub(crate) vouched: Option<DutyState>,
 }
 
-type OnWire = (Option<Reason>, Supplement, ForReceiver);
-
 /// Appends the supplement of `message`, if it has one.
-pub(crate) fn write(mut bytes: Vec<u8>, message: &Message) -> Vec<u8> {
-    let Message::Presence { presence, for_receiver, .. } = message else { return bytes };
-    let supplement: OnWire = (presence.reason, presence.supplement, *for_receiver);
-    bytes.push(MARKER);
-    postcard::to_extend(&supplement, bytes).expect("it can be written to memory")
+pub(crate) fn write(bytes: Vec<u8>, message: &Message) -> Vec<u8> {
+    match message {
+        Message::Presence { presence, for_receiver, .. } => {
+            append(bytes, &(MARKER, presence.reason, presence.supplement, for_receiver))
+        }
+        Message::Inform(answer) => append(bytes, &(MARKER, answer.longest_lease)),
+        _ => bytes,
+    }
 }
 
-/// Gives each presence among `messages` its supplement from `bytes`.
+/// Gives each of `messages` its supplement from `bytes`.
 pub(crate) fn read(mut bytes: &[u8], messages: &mut [Message]) {
     for message in messages {
-        let Message::Presence { presence, for_receiver, .. } = message else { continue };
-        let parsed = bytes.strip_prefix(&[MARKER]).map(postcard::take_from_bytes::<OnWire>);
-        if let Some(Ok((supplement, rest))) = parsed {
-            (presence.reason, presence.supplement, *for_receiver) = supplement;
-            bytes = rest;
-        } else if presence.reason == Some(Reason::Stuck) {
-            presence.supplement.duties = DutyState::Running { term: Term(0), overdue: true };
+        match message {
+            Message::Presence { presence, for_receiver, .. } => match take(&mut bytes) {
+                Some(parts) => (presence.reason, presence.supplement, *for_receiver) = parts,
+                None if presence.reason == Some(Reason::Stuck) => {
+                    presence.supplement.duties =
+                        DutyState::Running { term: Term(0), overdue: true };
+                }
+                None => {}
+            },
+            Message::Inform(answer) => answer.longest_lease = take(&mut bytes).unwrap_or_default(),
+            _ => {}
         }
     }
+}
+
+fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
+    let (value, rest) = postcard::take_from_bytes(bytes.strip_prefix(&[MARKER])?).ok()?;
+    *bytes = rest;
+    Some(value)
 }

@@ -9,8 +9,12 @@ use crate::{Bug, ElectionEvent, Information, Instant, MemberId, Message, Term, T
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Inquiry {
+    /// When the member started. Whatever it has forgotten was granted before.
+    started: Instant,
     /// The round under way: its nonce, and when its answers stop counting.
     round: Option<(u64, Instant)>,
+    /// When that round began.
+    round_began: Instant,
     answers: Vec<(MemberId, Information)>,
     /// When to ask those that have not answered again.
     pub ask_at: Instant,
@@ -30,6 +34,10 @@ fn has_state(peer: &Peer) -> bool {
 }
 
 impl Inquiry {
+    pub fn new(started: Instant) -> Self {
+        Self { started, ..Self::default() }
+    }
+
     pub fn advance(&mut self, context: &mut Context, peers: &Peers, wanted: &Voters) {
         if !context.bug(Bug::EndlessInquiry)
             && self.round.take_if(|(_, end)| context.reached(*end)).is_some()
@@ -46,6 +54,7 @@ impl Inquiry {
         self.answers
             .retain(|(id, answer)| !(answer.blank && peers.get(*id).is_some_and(has_state)));
         let (nonce, _) = *self.round.get_or_insert_with(|| {
+            self.round_began = context.now;
             (context.random(), context.after(Timing::within(context.lease())))
         });
         if context.reached(self.ask_at) {
@@ -64,7 +73,11 @@ impl Inquiry {
 
     pub fn hear(&mut self, context: &Context, from: MemberId, answer: Information) {
         let timely = |end| context.now < end || context.bug(Bug::EndlessInquiry);
+        // R7 waited only for this member's lease, which may have been shortened since it granted.
+        let early = self.round_began < self.started + answer.longest_lease
+            && answer.longest_lease > context.lease();
         if self.round.is_some_and(|(nonce, end)| nonce == answer.nonce && timely(end))
+            && !early
             && self.answer(from).is_none()
         {
             self.answers.push((from, answer));

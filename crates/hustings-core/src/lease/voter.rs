@@ -17,6 +17,8 @@ pub(crate) struct Voter {
     pub promised: Term,
     /// The live grant and its expiry (R1).
     grant: Option<(Ticket, Instant)>,
+    /// The longest lease of earlier settings, and when the last grant under them ends.
+    earlier_lease: (Duration, Instant),
     /// The latest ticket granted, live or not.
     pub last_granted: Option<Ticket>,
     /// While the wait of R7 lasts: when it ends.
@@ -36,6 +38,7 @@ impl Voter {
         Self {
             promised: stored.map_or(Term(0), |stored| stored.ceiling),
             grant: None,
+            earlier_lease: (Duration::ZERO, context.now),
             last_granted: None,
             quiet_until: (!context.bug(Bug::NoQuiet)).then_some(quiet_until),
             released: VecDeque::new(),
@@ -63,6 +66,18 @@ impl Voter {
     /// Whether every grant, also from before a restart, ends within `lease` (R7).
     pub fn is_free_within(&self, now: Instant, lease: Duration) -> bool {
         self.quiet_until.is_none() && self.grant.is_none_or(|(_, expiry)| expiry <= now + lease)
+    }
+
+    /// The longest lease that may rest on this voter, from a live grant or from its next.
+    pub fn longest_lease(&self, context: &Context) -> Duration {
+        let (length, until) = self.earlier_lease;
+        if context.now < until { length.max(context.lease()) } else { context.lease() }
+    }
+
+    /// To be called before the lease in the settings is shortened.
+    pub fn remember_lease(&mut self, context: &Context) {
+        let until = self.earlier_lease.1.max(context.now + context.lease());
+        self.earlier_lease = (self.longest_lease(context), until);
     }
 
     pub fn acquire(

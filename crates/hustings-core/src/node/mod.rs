@@ -111,7 +111,7 @@ impl Node {
         let mut node = Self {
             life: Life::Running,
             disk: Disk::new(stored),
-            inquiry: stored.is_none().then(Inquiry::default),
+            inquiry: stored.is_none().then(|| Inquiry::new(now)),
             forming: false,
             highest: voter.promised.max(voters.stamp().term),
             floor: Term(0),
@@ -217,6 +217,9 @@ impl Node {
         self.handle(now, |node| {
             if settings.algorithm != node.context.settings.algorithm {
                 node.campaign.leave_election(settings.algorithm);
+            }
+            if settings.timing.lease < node.context.lease() {
+                node.voter.remember_lease(&node.context);
             }
             node.context.set_settings(settings);
             if node.inquiry.is_some() {

@@ -114,6 +114,7 @@ impl Node {
             voters: self.voters,
             blank: self.is_blank(),
             forced: self.forming,
+            longest_lease: self.voter.longest_lease(&self.context),
         };
         self.context.send(from, Message::Inform(answer));
     }

@@ -64,6 +64,7 @@ fn samples() -> Vec<Message> {
             voters,
             blank: false,
             forced: true,
+            longest_lease: Duration::ZERO,
         }),
         Message::Petition { ticket, petition: Petition::Handover(id) },
         Message::Petition { ticket, petition: Petition::Vouch(id) },
