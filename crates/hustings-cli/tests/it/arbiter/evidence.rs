@@ -15,12 +15,12 @@ fn a_failed_demote_holds_the_successor_back(kind: ArbiterKind) {
     for vouch in [true, false] {
         let broken = cluster.dir().join(format!("broken{}", job.host));
         fs::write(&broken, "").unwrap();
+        let runs = cluster.recording().runs().len();
         let api = cluster.api(job.host).to_string();
         assert!(!cluster.cli(job.host, &["pause", "--api", &api]).succeeded());
         let others: Vec<_> = cluster.ids().into_iter().filter(|&id| id != job.host).collect();
         let waits = |id: &u32| cluster.status(*id)["lease_left_ms"].is_u64();
         wait_until("a successor has the seat", || others.iter().any(waits));
-        let runs = cluster.recording().runs().len();
         holds_for(LEASE * 3, "it starts nothing", || cluster.recording().runs().len() == runs);
         let bystander = *others.iter().find(|id| !waits(id)).unwrap();
         wait_for_complaint(&cluster, bystander, &format!("force vouch {}", job.host));
