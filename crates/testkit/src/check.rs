@@ -1,12 +1,8 @@
 //! The checker of P1 and P2, from nothing but what the jobs did.
 
 use std::fmt;
-use std::time::Duration;
 
 use crate::Run;
-
-/// How long a host that was frozen whole may take to end its job once it thaws.
-const WAKING: Duration = Duration::from_secs(1);
 
 /// A broken promise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,56 +56,4 @@ pub fn check(runs: &[Run]) -> Vec<Violation> {
         }
     }
     violations
-}
-
-/// A time in which every process of a host stood still, which is the limit of P1.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Freeze {
-    pub host: u32,
-    pub from: Duration,
-    pub until: Duration,
-}
-
-impl Freeze {
-    /// Takes a job that was replaced meanwhile to have ended at the freeze, provided that it did
-    /// end soon after the thaw.
-    pub fn excuse(&self, runs: &mut Vec<Run>) {
-        let meanwhile = self.from..self.until.saturating_add(WAKING / 10);
-        let replaces = |run: &&Run| run.host != self.host && meanwhile.contains(&run.first);
-        let Some(successor) = runs.iter().find(replaces).copied() else { return };
-        let awake = self.until.saturating_add(WAKING);
-        let stale =
-            |run: &Run| run.host == self.host && run.term < successor.term && run.last < awake;
-        // A job that was frozen in the act of starting notes its beginning only at the thaw.
-        runs.retain(|run| !stale(run) || run.first < self.from || run.last < successor.first);
-        for run in runs.iter_mut().filter(|run| stale(run) && run.first < self.from) {
-            run.last = run.last.min(self.from);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// How many violations are left if host 1, frozen from 10 s to 20 s, ran until `last`, and
-    /// host 2 began at `next`.
-    fn left(last: f64, next: f64) -> usize {
-        let run = |host: u32, first, last| {
-            let [first, last] = [first, last].map(Duration::from_secs_f64);
-            Run { host, term: host.into(), first, last, ..Run::default() }
-        };
-        let mut runs = vec![run(1, 0.0, last), run(2, next, 99.0)];
-        let [from, until] = [10, 20].map(Duration::from_secs);
-        Freeze { host: 1, from, until }.excuse(&mut runs);
-        check(&runs).len()
-    }
-
-    #[test]
-    fn a_freeze_excuses_only_a_job_that_was_replaced_during_it_and_then_ended() {
-        assert_eq!(left(20.5, 15.0), 0);
-        assert_eq!(left(25.0, 15.0), 1);
-        assert_eq!(left(20.5, 9.0), 1);
-        assert_eq!(left(20.9, 20.5), 1);
-    }
 }

@@ -249,7 +249,7 @@ impl<'a> Subject<'a> {
     fn check_safety(&self) -> Result<(), String> {
         let seen = self.watcher.seen();
         if let Some(violation) =
-            check(&merge(self.cluster.judged_runs(), &seen.leaderships)).first()
+            check(&merge(self.cluster.recording().runs(), &seen.leaderships)).first()
         {
             return Err(format!("{violation}: {violation:?}"));
         }

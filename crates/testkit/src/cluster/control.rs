@@ -3,9 +3,8 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use crate::check::Freeze;
 use crate::process::kill_until_none;
-use crate::{Cluster, Job, Must, Pid, Process, Signal, now, wait_until};
+use crate::{Cluster, Job, Must, Pid, Process, Signal, wait_until};
 
 /// Every process of a member inherits this variable, by which orphans are found.
 const OWNER: &str = "TESTKIT_MEMBER";
@@ -100,9 +99,6 @@ impl Cluster {
     }
 
     /// Stops these processes with SIGSTOP, and waits until they have stopped.
-    ///
-    /// With [`Part::All`], the check at the end takes this member's job to have ended here: a host
-    /// that froze whole is stopped only by the term.
     pub fn freeze(&mut self, id: u32, part: Part) {
         let pids = self.pids(id, part);
         for pid in &pids {
@@ -111,17 +107,11 @@ impl Cluster {
         let stopped = |pid: &Pid| !pid.is_alive() || pid.proc("status").contains("State:\tT");
         // A parent that waits in vfork for a stopped child never shows as stopped.
         crate::poll(Duration::from_secs(1), || pids.iter().all(stopped).then_some(()));
-        if part == Part::All {
-            self.freezes.push(Freeze { host: id, from: now(), until: Duration::MAX });
-        }
         self.member_mut(id).frozen.extend(pids);
     }
 
     /// Lets whatever was frozen on a member go on, the job first.
     pub fn thaw(&mut self, id: u32) {
-        for freeze in self.freezes.iter_mut().filter(|freeze| freeze.host == id) {
-            freeze.until = now().min(freeze.until);
-        }
         for pid in self.member_mut(id).frozen.drain(..).rev() {
             pid.signal(Signal::CONT);
         }

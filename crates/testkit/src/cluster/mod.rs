@@ -18,7 +18,6 @@ use toml::Table;
 pub use control::Part;
 pub use settings::Link;
 
-use crate::check::Freeze;
 use crate::{Host, Job, Lan, Must, Pid, Process, Recording, free_port};
 
 /// Members with ids from 1, each with a folder of its own for its settings, key, state and log.
@@ -39,7 +38,6 @@ pub struct Cluster {
     job: Vec<String>,
     flags: Vec<String>,
     recording: Recording,
-    freezes: Vec<Freeze>,
     checked: bool,
     dir: TempDir,
 }
@@ -86,7 +84,6 @@ impl Cluster {
             job: Job::default().argv(&recording),
             flags: Vec::new(),
             recording,
-            freezes: Vec::new(),
             checked: true,
             dir: TempDir::with_prefix("testkit-").must("make the cluster's folder"),
         };

@@ -2,21 +2,13 @@
 
 use std::fmt::Write;
 
-use crate::{Cluster, Run, Violation, check};
+use crate::{Cluster, Violation, check};
 
 impl Cluster {
-    /// How the jobs so far break P1 or P2, leaving out what a job did after its host froze whole.
+    /// How the jobs so far break P1 or P2.
     #[must_use]
     pub fn violations(&self) -> Vec<Violation> {
-        check(&self.judged_runs())
-    }
-
-    pub(crate) fn judged_runs(&self) -> Vec<Run> {
-        let mut runs = self.recording.runs();
-        for freeze in &self.freezes {
-            freeze.excuse(&mut runs);
-        }
-        runs
+        check(&self.recording.runs())
     }
 
     /// Leaves out the check at the end, for a caller that judges [`Cluster::violations`] itself.
