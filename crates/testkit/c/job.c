@@ -40,6 +40,8 @@ struct load {
 
 static struct run *run;
 static uint64_t busy_until;
+// No thread spins until all exist, or making them would take seconds.
+static pthread_rwlock_t making_threads = PTHREAD_RWLOCK_INITIALIZER;
 static volatile sig_atomic_t terminated, signalled;
 
 static void on_signal(int number) {
@@ -83,6 +85,7 @@ static void *sleep_for_ever(void *unused) {
 }
 
 static void *spin(void *unused) {
+  pthread_rwlock_rdlock(&making_threads);
   while (note_while_busy()) {
   }
   return sleep_for_ever(unused);
@@ -135,9 +138,11 @@ static void start_load(struct load load) {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_rwlock_wrlock(&making_threads);
   start_threads(load.sleepers, sleep_for_ever, 0);
   start_threads(load.spinners, spin, 0);
   start_threads(load.priority > 0, spin_in_real_time, load.priority);
+  pthread_rwlock_unlock(&making_threads);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

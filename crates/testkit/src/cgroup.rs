@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::{XattrFlags, setxattr};
 
@@ -57,11 +58,20 @@ impl Cgroup {
     /// A group that gets this share of one processor in each 100 ms.
     #[must_use]
     pub fn with_cpu_quota(percent: u32) -> Self {
-        let (group, file) = match hierarchy(Some("cpu")) {
-            Some(root) => (Self::below(&root), "cpu.cfs_quota_us"),
-            None => (Self::unified(), "cpu.max"),
-        };
-        group.write(file, &(percent * 1000).to_string());
+        Self::with_cpu_quota_per(percent, Duration::from_millis(100))
+    }
+
+    /// The same in each `period`, which may be a second at most.
+    #[must_use]
+    pub fn with_cpu_quota_per(percent: u32, period: Duration) -> Self {
+        let (time, period) = ((period * percent / 100).as_micros(), period.as_micros());
+        let group = Self::with_one_share();
+        if group.0.join("cpu.max").exists() {
+            group.write("cpu.max", &format!("{time} {period}"));
+        } else {
+            group.write("cpu.cfs_period_us", &period.to_string());
+            group.write("cpu.cfs_quota_us", &time.to_string());
+        }
         group
     }
 

@@ -46,7 +46,10 @@ fn freeze_busy_leader(cluster: &mut Cluster, container: &Cgroup, share: &Cgroup)
     let job = settle(cluster.deny_privileges().start_in(3, container).start_in(3, share));
     let process = cluster.pids(3, Part::Job).remove(0);
     process.signal(Signal::USR1);
-    wait_until("it is busy", || process.list("task").len() > 100);
+    wait_until("it is busy", || {
+        let runs = |id: &String| process.proc(&format!("task/{id}/stat")).contains(") R ");
+        process.list("task").iter().filter(|id| runs(id)).count() > 150
+    });
     container.freeze();
     cluster.wait_for_job_after(&job);
     (cluster.recording().reread(&job), process)

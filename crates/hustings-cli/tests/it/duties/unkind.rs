@@ -33,8 +33,9 @@ fn threads(cluster: &Cluster) -> usize {
 #[test]
 fn a_busy_job_under_a_cpu_quota_is_gone_in_time() {
     require!(has_hosts(), has_cgroups());
-    for _ in 0..5 {
-        let quota = Cgroup::with_cpu_quota(25);
+    // A longer period makes a late kill likelier.
+    for period in [LEASE / 10, LEASE / 10, LEASE * 7 / 10, LEASE * 8 / 10, LEASE * 9 / 10] {
+        let quota = Cgroup::with_cpu_quota_per(25, period);
         let mut cluster = Cluster::on_hosts(BINARY, 3);
         cluster.job(&deaf().spins(16)).deny_privileges().start_in(3, &quota);
         cut_off_under_load(&mut cluster, |cluster| threads(cluster) > 16);
