@@ -1,5 +1,5 @@
-//! Has the kernel hold a tree's calls for a new process group, or for a real-time priority, until
-//! its supervisor has answered them. It is a seccomp filter with a listener.
+//! Has the kernel hold a tree's calls for a new process group, a new thread or a real-time priority
+//! until its supervisor has answered them. It is a seccomp filter with a listener.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,6 +11,7 @@ use libc::{c_long, seccomp_data, sock_filter};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
+use super::descendants::count_threads;
 use super::group;
 use crate::checked;
 
@@ -26,6 +27,16 @@ const GROUP_CALLS: [c_long; 2] = [libc::SYS_setsid, libc::SYS_setpgid];
 const PRIORITY_CALLS: [c_long; 3] =
     [libc::SYS_sched_setscheduler, libc::SYS_sched_setparam, libc::SYS_sched_setattr];
 
+/// Which calls are held, beside those for a new group.
+#[derive(Clone, Copy, Debug)]
+pub struct Watched {
+    /// Those that set a priority.
+    pub priorities: bool,
+    /// Those that may start a thread. C libraries block signals around them. They do not around
+    /// `fork`, which a signal would then interrupt, so that is never held.
+    pub threads: bool,
+}
+
 /// What a held call would do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -33,7 +44,9 @@ pub enum Request {
     NewGroup(Pid),
     /// Give a thread this real-time priority. `SCHED_DEADLINE` is above them all.
     Priority(u32),
-    /// Neither.
+    /// Perhaps start a thread, in a process that has this many.
+    NewThread(u32),
+    /// None of these.
     Other,
 }
 
@@ -47,10 +60,8 @@ impl CallWatch {
     /// # Errors
     /// `EACCES` if the process has neither `no_new_privs` nor `CAP_SYS_ADMIN`. Others if the kernel
     /// is older than 5.7, or something else listens to this process's calls already.
-    pub fn install(priorities_too: bool) -> io::Result<Self> {
-        let priority_calls = if priorities_too { &PRIORITY_CALLS[..] } else { &[] };
-        let calls = [&GROUP_CALLS, priority_calls].concat();
-        let mut code = filter(ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, &calls);
+    pub fn install(watched: Watched) -> io::Result<Self> {
+        let mut code = filter(ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, watched);
         let len = code.len().try_into().unwrap_or_default();
         let program = libc::sock_fprog { len, filter: code.as_mut_ptr() };
         // `SPEC_ALLOW` spares the tree the slow mitigations that are meant for sandboxes.
@@ -105,7 +116,7 @@ impl AsFd for CallWatch {
 }
 
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "small constants")]
-fn filter(architecture: u32, calls: &[c_long]) -> Vec<sock_filter> {
+fn filter(architecture: u32, watched: Watched) -> Vec<sock_filter> {
     let step = |code: u32, k: u32, skip_if_equal: usize, skip_otherwise: usize| sock_filter {
         code: code as u16,
         jt: skip_if_equal as u8,
@@ -114,12 +125,27 @@ fn filter(architecture: u32, calls: &[c_long]) -> Vec<sock_filter> {
     };
     let load = |at: usize| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, at as u32, 0, 0);
     let compare = libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K;
+    let (mut calls, mut by_flags) = (GROUP_CALLS.to_vec(), Vec::new());
+    if watched.priorities {
+        calls.extend(PRIORITY_CALLS);
+    }
+    if watched.threads {
+        // A filter cannot read the flags of `clone3`.
+        calls.push(libc::SYS_clone3);
+        by_flags.extend([
+            step(compare, libc::SYS_clone as u32, 0, 2),
+            load(offset_of!(seccomp_data, args)),
+            step(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, libc::CLONE_THREAD as u32, 1, 0),
+        ]);
+    }
+    let tests = calls.len() + by_flags.len();
     let mut code = vec![
         load(offset_of!(seccomp_data, arch)),
-        step(compare, architecture, 0, calls.len() + 1),
+        step(compare, architecture, 0, tests + 1),
         load(offset_of!(seccomp_data, nr)),
     ];
-    code.extend((0..).zip(calls).map(|(i, &call)| step(compare, call as u32, calls.len() - i, 0)));
+    code.extend((0..).zip(calls).map(|(i, call)| step(compare, call as u32, tests - i, 0)));
+    code.extend(by_flags);
     let verdicts = [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF];
     code.extend(verdicts.map(|verdict| step(libc::BPF_RET | libc::BPF_K, verdict, 0, 0)));
     code
@@ -139,6 +165,7 @@ fn request(call: &libc::seccomp_notif) -> Option<Request> {
     match c_long::from(call.data.nr) {
         libc::SYS_setsid => new_group(thread, None, None),
         libc::SYS_setpgid => new_group(thread, id(first), id(second)),
+        libc::SYS_clone | libc::SYS_clone3 => Some(Request::NewThread(count_threads(thread))),
         libc::SYS_sched_setscheduler => read(third).map(Request::Priority),
         libc::SYS_sched_setparam => read(second).map(Request::Priority),
         _ => match field(offset_of!(libc::sched_attr, sched_policy))?.cast_signed() {

@@ -5,7 +5,7 @@ use std::io;
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
-use super::CallWatch;
+use super::call_watch::{CallWatch, Watched};
 
 /// Lowers the limit on the calling process's real-time priority to less than `priority`.
 ///
@@ -27,11 +27,12 @@ pub fn confine_fixes_user() -> bool {
 }
 
 /// Keeps the calling process and all that it starts within reach of a tripwire. Returns the watch
-/// on their calls, if the kernel allows one.
+/// on their calls, if the kernel allows one. A supervisor that is not `prompt` competes with their
+/// threads for the processor, so it is told of those too.
 ///
 /// # Errors
 /// If the kernel does not let the process give up a right.
-pub fn confine() -> io::Result<Option<CallWatch>> {
+pub fn confine(prompt: bool) -> io::Result<Option<CallWatch>> {
     let mut sets = capabilities(None)?;
     if confine_fixes_user() {
         set_no_new_privs(true)?;
@@ -46,5 +47,6 @@ pub fn confine() -> io::Result<Option<CallWatch>> {
         set_no_new_privs(true)?;
     }
     // This capability overrides the limit that `stay_below` sets.
-    Ok(CallWatch::install(sets.permitted.contains(CapabilitySet::SYS_NICE)).ok())
+    let priorities = sets.permitted.contains(CapabilitySet::SYS_NICE);
+    Ok(CallWatch::install(Watched { priorities, threads: !prompt }).ok())
 }

@@ -1,8 +1,11 @@
 //! Finds a process's descendants without reading about anyone else.
 
-use std::path::{Path, PathBuf};
+use std::mem::MaybeUninit;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::{fs, io};
 
+use rustix::fs::RawDir;
 use rustix::process::{Pid, getpid};
 
 /// Checks that `/proc` lists children, and by the ids that this process uses.
@@ -19,13 +22,23 @@ pub fn check_procfs() -> io::Result<()> {
     Ok(())
 }
 
+/// How many threads the process of `thread` has, at a cost that does not grow with them.
+pub(super) fn count_threads(thread: Pid) -> u32 {
+    let folder = fs::metadata(format!("/proc/{}/task", thread.as_raw_pid()));
+    u32::try_from(folder.map_or_default(|it| it.nlink()).saturating_sub(2)).unwrap_or_default()
+}
+
 /// A walk down a tree of processes, in steps that each read one file.
 ///
 /// A tree that changes meanwhile may hide some of its processes from one walk.
 #[derive(Debug)]
 pub struct Descendants {
     processes: Vec<Pid>,
-    threads: Vec<PathBuf>,
+    /// The process in hand, with its folder of threads while that has more to list.
+    folder: Option<(Pid, fs::File)>,
+    /// Files that list children.
+    lists: Vec<String>,
+    threads: u32,
 }
 
 impl Descendants {
@@ -38,7 +51,36 @@ impl Descendants {
     /// A walk over the descendants of `processes`.
     #[must_use]
     pub const fn of(processes: Vec<Pid>) -> Self {
-        Self { processes, threads: Vec::new() }
+        Self { processes, folder: None, lists: Vec::new(), threads: 0 }
+    }
+
+    /// How many threads the processes have that it has come to.
+    #[must_use]
+    pub const fn threads(&self) -> u32 {
+        self.threads
+    }
+
+    fn open(&mut self, process: Pid) {
+        self.threads += count_threads(process);
+        let folder = fs::File::open(format!("/proc/{}/task", process.as_raw_pid()));
+        self.folder = folder.ok().map(|folder| (process, folder));
+    }
+
+    /// Lists a few threads at a time, since thousands take milliseconds.
+    fn list_threads(&mut self) {
+        let Some((process, folder)) = &self.folder else { return };
+        let mut buffer = [MaybeUninit::uninit(); 512];
+        let mut entries = RawDir::new(folder, &mut buffer);
+        while let Some(Ok(entry)) = entries.next() {
+            let thread = entry.file_name().to_string_lossy();
+            if !thread.starts_with('.') {
+                self.lists.push(format!("/proc/{}/task/{thread}/children", process.as_raw_pid()));
+            }
+            if entries.is_buffer_empty() {
+                break;
+            }
+        }
+        self.lists.reverse();
     }
 }
 
@@ -47,13 +89,16 @@ impl Iterator for Descendants {
     type Item = Vec<Pid>;
 
     fn next(&mut self) -> Option<Vec<Pid>> {
-        if self.threads.is_empty() {
-            let folder = format!("/proc/{}/task", self.processes.pop()?.as_raw_nonzero());
-            let threads = fs::read_dir(folder).into_iter().flatten().flatten();
-            self.threads = threads.map(|thread| thread.path().join("children")).collect();
-            self.threads.reverse();
+        if self.lists.is_empty() {
+            self.list_threads();
         }
-        let list = self.threads.pop().and_then(|path| fs::read_to_string(path).ok());
+        if self.lists.is_empty() {
+            self.folder = None;
+            let process = self.processes.pop()?;
+            self.open(process);
+            self.list_threads();
+        }
+        let list = self.lists.pop().and_then(|path| fs::read_to_string(path).ok());
         let ids = list.iter().flat_map(|list| list.split_ascii_whitespace());
         let children: Vec<_> = ids.filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect();
         self.processes.extend(&children);

@@ -12,7 +12,7 @@ mod signals;
 mod tripwire;
 
 pub use crate::prompt::{real_time_priority, take_highest_priority};
-pub use call_watch::{CallWatch, Request};
+pub use call_watch::{CallWatch, Request, Watched};
 pub use cgroup::{Cgroup, CpuGroups, Quota};
 pub use confine::{confine, confine_fixes_user, stay_below};
 pub use descendants::{Descendants, check_procfs};

@@ -9,30 +9,26 @@ use hustings_sys::KillTimer;
 
 use crate::wait::{NEVER, now, since_boot};
 
-/// The part of the kill margin in which the shepherd may still act by itself.
-const PROMPT_TURN: Duration = Duration::from_millis(3);
-const SLOW_TURN: Duration = Duration::from_millis(20);
 const SHORTEST_SLEEP: Duration = Duration::from_millis(2);
 
 #[derive(Debug)]
 pub struct Backstop {
     timer: KillTimer,
-    turn: Duration,
     kill_at: Instant,
 }
 
 impl Backstop {
-    pub fn new(prompt: bool) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let timer = KillTimer::new().map_err(|error| {
             io::Error::other(format!("no timer can be made ({error}); raise `ulimit -i`"))
         })?;
-        Ok(Self { timer, turn: if prompt { PROMPT_TURN } else { SLOW_TURN }, kill_at: NEVER })
+        Ok(Self { timer, kill_at: NEVER })
     }
 
-    /// Has the calling process killed unless it acts at `kill_at`, or sets another.
-    pub fn set(&mut self, kill_at: Instant) {
+    /// Has the calling process killed `turn` after `kill_at`, unless it sets another by then.
+    pub fn set(&mut self, kill_at: Instant, turn: Duration) {
         if std::mem::replace(&mut self.kill_at, kill_at) != kill_at {
-            self.timer.set((kill_at != NEVER).then(|| since_boot(kill_at.max(now()) + self.turn)));
+            self.timer.set((kill_at != NEVER).then(|| since_boot(kill_at.max(now()) + turn)));
         }
     }
 

@@ -4,6 +4,7 @@
 //! tripwire takes a walk over the tree. A shepherd without real-time priority also waits for the
 //! processor, behind every thread of the tree and through the pauses of a CPU quota.
 
+use std::fs;
 use std::time::Duration;
 
 use hustings_sys::process::{CpuGroups, Quota, real_time_priority};
@@ -13,15 +14,22 @@ use rustix::thread::sched_getaffinity;
 /// process before it to exit.
 const PROMPT_KILL: Duration = Duration::from_micros(50);
 const SLOW_KILL: Duration = Duration::from_micros(200);
+/// The part of the kill margin that is the shepherd's.
+const PROMPT_TURN: Duration = Duration::from_millis(3);
+const SLOW_TURN: Duration = Duration::from_millis(20);
 /// A signal wakes every thread.
 const WAKE: Duration = Duration::from_micros(2);
-/// The processor time that the shepherd needs: to wake and act, or to exit if its timer kills it.
-const FIXED_WORK: Duration = Duration::from_micros(600);
+/// The shepherd's processor time: a third to make up for its latest search and to act, and the rest
+/// to exit if its timer kills it instead.
+const FIXED_WORK: Duration = Duration::from_micros(900);
 /// And for each target, halved because the tree competes less as it dies.
 const WIRED_WORK: Duration = Duration::from_micros(4);
 const WALKED_WORK: Duration = Duration::from_micros(15);
 /// Each processor can overspend a quota by a scheduler tick, which later periods pay back.
 const TICK: Duration = Duration::from_millis(4);
+
+/// So many threads for each processor may be ready to run before a tree is suspected of growing.
+const USUAL_QUEUE: u32 = 16;
 
 /// The steps in which stop time is asked for double from the first to the last.
 const FIRST_STEP: Duration = Duration::from_millis(250);
@@ -81,6 +89,21 @@ impl Scheduling {
             quota.period.mul_f64(2.0 + owed.div_duration_f64(quota.time.max(WAKE)))
         });
         SLOW_KILL * targets + throttled.max().unwrap_or(shared / self.processors)
+    }
+
+    /// How long after a kill is due the shepherd may still act by itself, before its timer fires.
+    pub fn time_to_act(&self, size: Size) -> Duration {
+        if self.is_prompt() { PROMPT_TURN } else { SLOW_TURN + self.time_to_kill(size) / 3 }
+    }
+
+    /// Whether many more threads compete for the processors than the tree is known to have.
+    pub fn has_unknown_rivals(&self, size: Size) -> bool {
+        // The fourth field is `ready/all`, for the whole host.
+        let ready = || {
+            let line = fs::read_to_string("/proc/loadavg").ok()?;
+            line.split([' ', '/']).nth(3)?.parse::<u32>().ok()
+        };
+        !self.is_prompt() && ready() > Some(size.threads * 2 + USUAL_QUEUE * self.processors)
     }
 
     /// How much later than it should a process may act, because of a quota alone.

@@ -33,7 +33,8 @@ impl Budget {
 
 #[derive(Debug)]
 pub struct Countdown {
-    small: Duration,
+    /// How long before `stop_at` the tree started.
+    fresh: Duration,
     asked: Duration,
     grant_due: Instant,
     counted_at: Instant,
@@ -43,7 +44,7 @@ impl Countdown {
     /// For a tree that starts `now`. The grant of the overrun at start follows in a moment.
     pub fn new(deadline: Deadline, now: Instant) -> Self {
         Self {
-            small: (deadline.stop_at.since(now) / 8).clamp(SPARE, SMALL),
+            fresh: deadline.stop_at.since(now),
             asked: Duration::ZERO,
             grant_due: now + GRANT_WAIT,
             counted_at: AT_ONCE,
@@ -51,10 +52,12 @@ impl Countdown {
     }
 
     pub fn kill_at(&self, budget: Budget) -> Instant {
-        budget.begin_at().max(budget.deadline.stop_at.min(self.grant_due))
+        // With only a third of the lease left, a renewal has been missed.
+        let missed_at = budget.deadline.stop_at - self.fresh / 3;
+        budget.begin_at().max(missed_at.min(self.grant_due))
     }
 
-    /// Whether the tree has outgrown its stop time, and should add no group until more is granted.
+    /// Whether the tree has outgrown its stop time, and should not grow until more is granted.
     pub fn awaits_grant(&self, budget: Budget, now: Instant) -> bool {
         let short = self.asked > budget.overrun && budget.begin_at() < budget.deadline.stop_at;
         short && now < self.grant_due
@@ -63,7 +66,8 @@ impl Countdown {
     /// The overrun that the tree needs, each time that it is a higher one.
     pub fn request(&mut self, budget: Budget, now: Instant) -> Option<Duration> {
         let wanted = overrun_for(budget.time_to_kill);
-        (budget.time_to_kill > self.small && wanted > self.asked).then(|| {
+        let small = (self.fresh / 8).clamp(SPARE, SMALL);
+        (budget.time_to_kill > small && wanted > self.asked).then(|| {
             (self.asked, self.grant_due) = (wanted, now + GRANT_WAIT);
             wanted
         })
@@ -125,11 +129,11 @@ mod tests {
     }
 
     #[test]
-    fn a_tree_that_has_just_asked_is_spared_until_the_lease_is_being_lost() {
-        let mut countdown = Countdown::new(budget(0, 0).deadline, AT_ONCE);
+    fn a_tree_that_has_just_asked_is_spared_until_a_renewal_is_missed() {
+        let mut countdown = Countdown::new(budget(0, 0).deadline, at(0));
         assert_eq!(countdown.request(budget(400, 0), at(0)), Some(Duration::from_secs(1)));
         assert_eq!(countdown.request(budget(600, 0), at(1)), None);
-        assert_eq!(countdown.kill_at(budget(600, 0)), at(600));
+        assert_eq!(countdown.kill_at(budget(600, 0)), at(400));
         assert!(countdown.awaits_grant(budget(600, 0), at(1)));
         assert!(!countdown.awaits_grant(budget(600, 1000), at(1)));
         assert!(!countdown.awaits_grant(budget(600, 0), at(2000)));
@@ -141,7 +145,7 @@ mod tests {
             (true, None, 5000, 500, 0),
             (true, None, 2000, 2000, 250),
             (false, None, 100, 10, 0),
-            (false, None, 2000, 0, 1000),
+            (false, None, 2000, 0, 2000),
             (false, None, 500, 500, 2000),
             (false, Some(25), 17, 0, 500),
         ] {

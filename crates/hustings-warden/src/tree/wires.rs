@@ -27,6 +27,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A large tree is searched less often, so that searching takes this share of the time at most.
 const SHARE: u32 = 2000;
+const MANY_THREADS: u32 = 64;
 
 /// Dropping it kills every group that it knows.
 #[derive(Debug)]
@@ -42,6 +43,8 @@ pub struct Wires {
     complete: bool,
     search: Option<Descendants>,
     search_at: Instant,
+    /// No search is brought forward to before this.
+    rested_at: Instant,
     spent: Duration,
     pause: Duration,
     /// What earlier searches have seen, and this one.
@@ -66,6 +69,7 @@ impl Wires {
             complete: false,
             search: None,
             search_at: NEVER,
+            rested_at: NEVER,
             spent: Duration::ZERO,
             pause: FIRST_PAUSE,
             counted: Census::default(),
@@ -85,6 +89,12 @@ impl Wires {
             self.prune();
         }
         self.complete &= self.add(leader);
+    }
+
+    /// The tree is about to have at least this many threads.
+    pub fn note_threads(&mut self, threads: u32) {
+        self.counted.threads = self.counted.threads.max(threads);
+        self.census.threads = self.census.threads.max(threads);
     }
 
     /// Begins to search: often at first, when programs make their groups and threads.
@@ -110,6 +120,15 @@ impl Wires {
         (self.counted, self.stopping) = (self.counted.max(census), true);
     }
 
+    /// Whether the next search could be brought forward.
+    pub fn could_search(&self, now: Instant) -> bool {
+        (self.rested_at..self.search_at).contains(&now) && self.search.is_none()
+    }
+
+    pub const fn search_now(&mut self) {
+        self.search_at = AT_ONCE;
+    }
+
     pub const fn search_at(&self) -> Instant {
         self.search_at
     }
@@ -125,15 +144,20 @@ impl Wires {
             (self.spent, self.census) = (Duration::ZERO, Census::default());
             Descendants::of_self()
         });
+        let known = self.size().threads;
         while let Some(children) = search.next() {
             self.census.add_thread(&children, self.first);
+            self.census.threads =
+                self.census.threads.max(search.threads()).max(self.census.processes);
+            // The caller should hear at once of a tree that has grown much.
+            let grown = self.census.threads > known * 2 + MANY_THREADS;
             for group in children.into_iter().filter_map(group_of) {
                 if !self.wired.contains(&group.as_raw_pid()) {
                     self.complete = false;
                     self.add(group);
                 }
             }
-            if now() >= began + SLICE {
+            if grown || now() >= began + SLICE {
                 self.spent += SLICE;
                 self.search_at = now() + SLICE;
                 self.search = Some(search);
@@ -142,6 +166,7 @@ impl Wires {
         }
         self.counted = if self.stopping { self.counted.max(self.census) } else { self.census };
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        self.rested_at = now() + FIRST_PAUSE + self.spent * 50;
         let settled = self.pause == LONGEST_PAUSE;
         self.search_at = now() + self.pause.max(self.spent * if settled { SHARE } else { 10 });
         true
@@ -178,7 +203,7 @@ impl Wires {
     /// Kills every group that it knows, and looks for no more.
     pub fn fire(&mut self) {
         self.groups.clear();
-        self.search_at = NEVER;
+        (self.search_at, self.rested_at) = (NEVER, NEVER);
     }
 
     pub fn disarm(self) {

@@ -58,6 +58,15 @@ fn a_job_that_keeps_forking_into_new_sessions_is_gone_in_time() {
 }
 
 #[test]
+fn a_job_with_a_thousand_busy_threads_is_gone_in_time() {
+    require!(has_hosts(), has_cgroups());
+    let share = Cgroup::with_one_share();
+    let mut cluster = Cluster::on_hosts(BINARY, 3);
+    cluster.job(&deaf().spins(1000)).run_as_nobody(&[]).start_in(3, &share);
+    cut_off_under_load(&mut cluster, |cluster| threads(cluster) > 1000);
+}
+
+#[test]
 fn a_job_that_grows_large_keeps_running_and_its_successor_waits_longer() {
     require!(has_hosts());
     let mut cluster = Cluster::on_hosts(BINARY, 3);

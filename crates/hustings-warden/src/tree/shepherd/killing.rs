@@ -32,6 +32,16 @@ impl Shepherd {
         self.lease_kill_at().unwrap_or(NEVER).min(self.limit)
     }
 
+    pub(super) fn awaits_grant(&self) -> bool {
+        self.lease().is_some_and(|(countdown, budget)| countdown.awaits_grant(budget, now()))
+    }
+
+    /// Among many rivals, each moment of work is followed by a long wait for the processor. So a
+    /// tree that is short of time is not searched.
+    fn search_at(&self) -> Instant {
+        if self.awaits_grant() { NEVER } else { self.wires.search_at() }
+    }
+
     fn count_at(&self) -> Instant {
         self.lease().map_or(NEVER, |(countdown, budget)| countdown.count_at(budget.deadline))
     }
@@ -39,7 +49,8 @@ impl Shepherd {
     /// The kernel keeps the end of the tree's right to run. A drain that ends late harms nobody.
     pub(super) fn set_backstop(&mut self) {
         let kill_at = self.lease_kill_at().unwrap_or(self.limit);
-        self.backstop.set(if self.killing.is_some() { NEVER } else { kill_at });
+        let turn = self.scheduling.time_to_act(self.wires.size());
+        self.backstop.set(if self.killing.is_some() { NEVER } else { kill_at }, turn);
     }
 
     pub(super) fn act_at(&self) -> Instant {
@@ -51,15 +62,14 @@ impl Shepherd {
             Some(_) if self.line.is_none() => now() + LOOK_ALONE,
             Some(_) => self.backstop.look_at(now()),
         };
-        self.kill_at()
-            .min(self.count_at())
-            .min(self.strays_at)
-            .min(self.wires.search_at())
-            .min(look_at)
+        self.kill_at().min(self.count_at()).min(self.strays_at).min(self.search_at()).min(look_at)
     }
 
     pub(super) fn act(&mut self) {
         let time = now();
+        if self.wires.could_search(time) && self.scheduling.has_unknown_rivals(self.wires.size()) {
+            self.wires.search_now();
+        }
         match self.killing {
             None if time >= self.kill_at() => return self.kill(time),
             None if time >= self.count_at() => {
@@ -75,7 +85,7 @@ impl Shepherd {
                     now() < self.kill_at()
                 });
             }
-            None if self.wires.search() => self.scheduling.refresh(),
+            None if time >= self.search_at() && self.wires.search() => self.scheduling.refresh(),
             None => {}
             Some((sweep_at, pause)) if time >= sweep_at => {
                 kill_trees(own_children);

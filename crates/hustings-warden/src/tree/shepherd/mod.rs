@@ -54,13 +54,13 @@ pub fn run(brief: Brief, holdings: Holdings) {
     let prepare = || -> io::Result<_> {
         set_child_subreaper(Some(getpid()))?;
         streams.install()?;
-        let helpers = (Reaper::new()?, Sleeper::new()?, Backstop::new(priority > 0)?);
+        let helpers = (Reaper::new()?, Sleeper::new()?, Backstop::new()?);
         let (gate, far_gate) = Gate::new()?;
         let first = program.prime(far_gate.as_fd(), || {
             // Without it the tripwires and the sweep still end the tree.
             let _ = cgroup.as_ref().map(Cgroup::enter);
             stay_below(priority)?;
-            if is_job { confine() } else { Ok(None) }
+            if is_job { confine(priority > 0) } else { Ok(None) }
         })?;
         let wires = Wires::new(first).inspect_err(|_| kill_trees(own_children))?;
         Ok((helpers, gate, first, wires))
@@ -236,15 +236,14 @@ impl Shepherd {
 
     /// The watch, unless the calls should wait.
     fn answered_calls(&self) -> Option<&CallWatch> {
-        let waits = self.lease().is_some_and(|(count, budget)| count.awaits_grant(budget, now()));
-        self.calls.as_ref().filter(|_| !waits && self.killing.is_none())
+        self.calls.as_ref().filter(|_| !self.awaits_grant() && self.killing.is_none())
     }
 
     fn answer_call(&mut self) {
-        let Some(calls) = self.answered_calls().is_some().then(|| self.calls.take()).flatten()
-        else {
+        if self.answered_calls().is_none() {
             return;
-        };
+        }
+        let Some(calls) = self.calls.take() else { return };
         let answered = calls.answer(|request| match request {
             Request::Priority(wanted) if wanted >= self.priority.max(1) => {
                 self.tell(&Word::RefusedPriority(self.priority));
@@ -252,6 +251,10 @@ impl Shepherd {
             }
             Request::NewGroup(leader) => {
                 self.wires.add_ahead(leader);
+                true
+            }
+            Request::NewThread(threads) => {
+                self.wires.note_threads(threads + 1);
                 true
             }
             Request::Priority(_) | Request::Other => true,
@@ -278,7 +281,7 @@ impl Shepherd {
             Kind::Hook { promotes: true } | Kind::Agent => {}
         }
         // What a hook leaves running is the service that it started.
-        self.backstop.set(NEVER);
+        self.backstop.set(NEVER, Duration::ZERO);
         let wires = if matches!(self.kind, Kind::Hook { .. }) {
             self.wires.disarm();
             None
