@@ -1,5 +1,6 @@
 //! Links move sealed bytes between members, and know no protocol.
 
+mod flood;
 mod frame;
 #[cfg(feature = "http")]
 mod http;
@@ -152,6 +153,9 @@ impl Links {
         fresh: bool,
         now: Instant,
     ) {
+        if source.is_some() {
+            self.sockets.note_genuine(fresh);
+        }
         let Some(routes) = self.routes.get_mut(&from) else { return };
         let best = routes.iter().map(|route| route.likeness(source)).max();
         for route in routes {
@@ -188,6 +192,9 @@ impl Links {
     /// Keeps names fresh, and gives what has changed.
     pub fn tend(&mut self, now: Instant, lease: Duration) -> Vec<HostEvent> {
         self.sockets.end_rests(now);
+        while let Some(socket) = self.sockets.flooded(now) {
+            self.shelter(socket, now);
+        }
         let mut news = self.resolver.poll(now);
         if !news.is_empty() {
             self.routes.values_mut().flatten().for_each(|route| route.aim(&self.resolver));

@@ -3,25 +3,23 @@
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Duration;
 
 use hustings_core::Instant;
 use socket2::{Domain, SockRef, Socket, Type};
 
+use super::flood::FloodGuard;
 use crate::{Error, Member};
 
 const WILDCARDS: [IpAddr; 2] =
     [IpAddr::V4(Ipv4Addr::UNSPECIFIED), IpAddr::V6(Ipv6Addr::UNSPECIFIED)];
 /// Room for a burst from a hundred members. The kernel may give less.
 const RECEIVE_BUFFER: usize = 1 << 20;
-/// A flooded socket is left unread for this long, which caps the time that junk can take.
-const REST: Duration = Duration::from_millis(2);
 
 struct Port {
     socket: UdpSocket,
     local: SocketAddr,
     role: Use,
-    resting_until: Option<Instant>,
+    guard: FloodGuard,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +37,7 @@ enum Use {
 #[derive(Default)]
 pub struct Sockets {
     ports: Vec<Port>,
+    last_read: usize,
 }
 
 impl Sockets {
@@ -86,7 +85,7 @@ impl Sockets {
         if let Use::Shelter(source) = role {
             socket.connect(&source.into())?;
         }
-        Ok(Port { socket: socket.into(), local, role, resting_until: None })
+        Ok(Port { socket: socket.into(), local, role, guard: FloodGuard::default() })
     }
 
     /// Sends from the listening address that is nearest to `target`, so that each of several
@@ -108,12 +107,28 @@ impl Sockets {
 
     /// The sockets to wait on, each with its index.
     pub fn awake(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
-        let awake = self.ports.iter().enumerate().filter(|(_, port)| port.resting_until.is_none());
+        let awake = self.ports.iter().enumerate().filter(|(_, port)| !port.guard.is_resting());
         awake.map(|(index, port)| (index, port.socket.as_fd()))
     }
 
-    pub fn receive(&self, index: usize, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
-        self.ports.get(index)?.socket.recv_from(buffer).ok()
+    pub fn receive(&mut self, index: usize, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+        let port = self.ports.get_mut(index)?;
+        let (length, source) = port.socket.recv_from(buffer).ok()?;
+        port.guard.note_read(&buffer[..length]);
+        self.last_read = index;
+        Some((length, source))
+    }
+
+    /// The packet that was received last is a member's, and no copy if it is `fresh`.
+    pub fn note_genuine(&mut self, fresh: bool) {
+        if let Some(port) = self.ports.get_mut(self.last_read) {
+            port.guard.note_genuine(fresh);
+        }
+    }
+
+    /// A socket that has had too much junk of late, until [`Sockets::shelter`] answers that.
+    pub fn flooded(&mut self, now: Instant) -> Option<usize> {
+        self.ports.iter_mut().position(|port| port.guard.is_flooded(now))
     }
 
     /// Answers a flood on a socket. The kernel drops whatever overflows a socket's queue, members'
@@ -121,9 +136,9 @@ impl Sockets {
     pub fn shelter(&mut self, index: usize, sources: &[SocketAddr], now: Instant) {
         let Some(port) = self.ports.get_mut(index) else { return };
         if matches!(port.role, Use::Shelter(_)) {
-            return;
+            return port.guard.filter_or_rest(&port.socket, now);
         }
-        port.resting_until = Some(now + REST);
+        port.guard.rest(now);
         if port.role == Use::Sending {
             return;
         }
@@ -140,12 +155,12 @@ impl Sockets {
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        self.ports.iter().filter_map(|port| port.resting_until).min()
+        self.ports.iter().filter_map(|port| port.guard.next_wake()).min()
     }
 
     pub fn end_rests(&mut self, now: Instant) {
         for port in &mut self.ports {
-            port.resting_until.take_if(|until| *until <= now);
+            port.guard.handle_timeout(&port.socket, now);
         }
     }
 }
@@ -185,6 +200,7 @@ fn nearness(local: IpAddr, target: IpAddr) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::flood::REST;
     use super::*;
 
     /// Whether a member's packet is read when junk has filled the queue before it.
@@ -204,7 +220,7 @@ mod tests {
             stranger.send_to(b"junk", address).unwrap();
         }
         member.send_to(b"renewal", address).unwrap();
-        sockets.awake().any(|(index, _)| {
+        (0..sockets.awake().count()).any(|index| {
             let mut packets = std::iter::from_fn(|| sockets.receive(index, &mut [0; 16]));
             packets.any(|(_, source)| source == member.local_addr().unwrap())
         })
@@ -213,5 +229,39 @@ mod tests {
     #[test]
     fn a_sheltered_member_is_heard_through_a_flood_that_would_drown_it() {
         assert_eq!([false, true].map(survives_overflow), [false, true]);
+    }
+
+    #[test]
+    fn a_flood_from_a_members_address_is_filtered_or_else_rested_and_a_new_stream_gets_its_turn() {
+        let own = Member::new(1, &format!("127.0.0.1:{}", testkit::free_port())).unwrap();
+        let member = UdpSocket::bind("127.0.0.1:0").unwrap();
+        member.connect(own.addresses[0].endpoint()).unwrap();
+        let (mut sockets, sources) = (Sockets::default(), [member.local_addr().unwrap()]);
+        sockets.listen_as(&own).unwrap();
+        sockets.shelter(0, &sources, Instant(0));
+        sockets.end_rests(Instant(0) + REST);
+        let next = |sockets: &mut Sockets| {
+            let mut buffer = [0; 16];
+            let (length, _) = testkit::wait_for("it comes", || sockets.receive(1, &mut buffer));
+            buffer[..length].to_vec()
+        };
+
+        let now = Instant(0) + REST;
+        member.send(b"1same, first").unwrap();
+        next(&mut sockets);
+        sockets.note_genuine(true);
+        sockets.shelter(1, &sources, now);
+        for _ in 0..RECEIVE_BUFFER / 100 {
+            member.send(b"1forged").unwrap();
+        }
+        member.send(b"1same, second").unwrap();
+        assert_eq!((sockets.awake().count(), next(&mut sockets)), (2, b"1same, second".to_vec()));
+
+        // A forger who copies the stream passes the filter.
+        sockets.shelter(1, &sources, now);
+        assert_eq!(sockets.awake().count(), 1);
+        sockets.end_rests(now + 2 * REST);
+        member.send(b"1restarted").unwrap();
+        assert_eq!((sockets.awake().count(), next(&mut sockets)), (2, b"1restarted".to_vec()));
     }
 }
