@@ -33,7 +33,7 @@ fn sql(folder: &Path, script: &str) -> Outcome {
 }
 
 #[test]
-fn postgres_refuses_the_write_of_a_leader_that_was_frozen_and_thawed() {
+fn postgres_refuses_the_write_of_a_leader_that_has_been_replaced() {
     require!(has_root(), has_tools(&["psql", "setpriv"]));
     let Some(programs) = server_programs() else { return skip("a PostgreSQL server") };
     let folder = tempfile::tempdir().unwrap();
@@ -55,14 +55,17 @@ fn postgres_refuses_the_write_of_a_leader_that_was_frozen_and_thawed() {
     let last_writer =
         || sql(folder, "SELECT member FROM ledger ORDER BY entry DESC LIMIT 1").stdout;
     wait_until("the leader writes", || last_writer() == "3\n");
-    let host = cluster.pids(3, Part::All);
+    let term = cluster.status(3)["term"].to_string();
     cluster.freeze(3, Part::All);
     wait_until("the next leader writes", || last_writer() == "2\n");
 
-    // The worst order: the job wakes before anything that would kill it.
-    let job = host.iter().filter(|process| ["job.sh", "psql", "sleep"].contains(&&*process.name()));
-    job.for_each(|process| process.signal(Signal::CONT));
-    cluster.wait_for_log(3, "is over: a later leader has written");
+    // The kernel has killed that job. This one stands for it in a paused virtual machine, whose
+    // clock stood still.
+    let mut stale = Command::new("timeout");
+    stale.args(["40", &format!("{EXAMPLE}/job.sh")]).env("PGHOST", folder);
+    stale.envs([("PGUSER", "postgres"), ("HUSTINGS_ID", "3"), ("HUSTINGS_TERM", &term)]);
+    let refusal = run(&mut stale, "").stderr;
+    assert!(refusal.contains("is over: a later leader has written"), "{refusal}");
     let late =
         "SELECT count(*) FROM ledger a JOIN ledger b ON a.entry < b.entry AND a.term > b.term";
     assert_eq!(sql(folder, late).stdout, "0\n");
