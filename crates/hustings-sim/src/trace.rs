@@ -2,14 +2,30 @@
 
 use std::fmt;
 
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, Event, MemberId, Term};
 use serde::Serialize;
+
+/// Which of the core's two engines the members run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Engine {
+    /// The protocol of real members: the algorithm nominates, and a majority grants a lease.
+    #[default]
+    Safe,
+    /// The algorithm alone, with heartbeats and a timeout.
+    Textbook,
+}
 
 /// All that happened in one run. Times are microseconds from its beginning.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Trace {
     /// What the run shows.
     pub title: String,
+    /// What the members ran.
+    pub engine: Engine,
+    /// The points on which books differ, under the textbook engine.
+    pub variant: Variant,
     /// How nominees were picked.
     pub algorithm: Algorithm,
     /// The members, in ring order.
@@ -18,12 +34,15 @@ pub struct Trace {
     pub voters: Vec<MemberId>,
     /// Whether a leader needed a majority.
     pub quorum: bool,
-    /// The lease at the start; 0 for a textbook election, which has none.
+    /// The lease at the start, or the textbook engine's timeout. It is 0 for a counted
+    /// [`Election`](crate::Election), whose time is in message delays.
     pub lease_ms: u64,
     /// When the run ended.
     pub end_us: u64,
     /// The messages, in the order of sending.
     pub messages: Vec<Flight>,
+    /// Whether a total of the messages leaves out those that were lost.
+    pub delivered_only: bool,
     /// The lines of the story, in order.
     pub notes: Vec<Note>,
     /// Who acted as leader, was down or was paused, and when.
@@ -46,7 +65,7 @@ impl Trace {
 }
 
 /// One message on its way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Flight {
     /// Its kind: `election`, `ok`, `coordinator`, `ack`, `acquire`, `grant`, `renew` and so on.
     pub kind: &'static str,
@@ -60,8 +79,16 @@ pub struct Flight {
     pub due_us: u64,
     /// Whether the network lost it or its receiver was down.
     pub lost: bool,
+    /// Whether it was lost because its receiver was down.
+    pub dead: bool,
     /// Whether it is of the heartbeat traffic that flows while nothing happens.
     pub routine: bool,
+    /// The ids that it carries round a ring: the candidates so far, or the winner.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<MemberId>,
+    /// What else it carries, in a few letters, such as `x=1`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 /// One line of the story.

@@ -62,6 +62,19 @@ impl Ballot {
             Self::Ack(_) => "ack",
         }
     }
+
+    /// The ids that it carries round a ring: the candidates so far, or the winner.
+    #[must_use]
+    pub fn carried(&self) -> &[MemberId] {
+        match self {
+            Self::Hop { lap: Lap::Roll(ids), .. } => ids,
+            Self::Hop {
+                lap: Lap::Highest(Rank { id, .. }) | Lap::Coordinator { winner: id, .. },
+                ..
+            } => core::slice::from_ref(id),
+            Self::Election | Self::Ok | Self::Coordinator | Self::Ack(_) => &[],
+        }
+    }
 }
 
 /// How long nomination waits.

@@ -4,6 +4,7 @@ mod plot;
 
 use std::fmt::Write;
 
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, MemberId};
 use serde::Serialize;
 
@@ -14,7 +15,7 @@ use crate::{Convention, Count, CountError, Election};
 pub struct Comparison {
     /// The numbers of members.
     pub sizes: Vec<u32>,
-    /// How many of the highest members are down.
+    /// How many members are down: those that would otherwise win.
     pub down: u32,
     /// Who starts.
     pub starters: Starters,
@@ -22,6 +23,8 @@ pub struct Comparison {
     pub falling: bool,
     /// What counts as a message.
     pub convention: Convention,
+    /// The points on which books differ.
+    pub variant: Variant,
 }
 
 /// Which of the live members start.
@@ -85,7 +88,12 @@ impl Comparison {
 
     fn election(&self, algorithm: Algorithm, nodes: u32) -> Election {
         let mut ids: Vec<_> = (1..=nodes).map(MemberId).collect();
-        let (live, crashed) = ids.split_at(nodes.saturating_sub(self.down) as usize);
+        let down = self.down.min(nodes) as usize;
+        let (live, crashed) = if self.variant.lowest_wins {
+            (&ids[down..], &ids[..down])
+        } else {
+            ids.split_at(ids.len() - down)
+        };
         let initiators = match self.starters {
             Starters::Lowest => live.first().into_iter().copied().collect(),
             Starters::Highest => live.last().into_iter().copied().collect(),
@@ -95,22 +103,33 @@ impl Comparison {
         if self.falling {
             ids.reverse();
         }
-        Election { algorithm, ids, crashed, initiators, convention: self.convention }
+        let Self { convention, variant, .. } = *self;
+        Election { algorithm, ids, crashed, initiators, convention, variant, dropped: Vec::new() }
     }
 
     fn title(&self) -> String {
+        let Variant { best_case, lowest_wins, single_timeout } = self.variant;
+        let top = if lowest_wins { "lowest" } else { "highest" };
         let down = match self.down {
             0 => "No member is down".into(),
-            1 => "The highest member is down".into(),
-            count => format!("The highest {count} members are down"),
+            1 => format!("The {top} member is down"),
+            count => format!("The {top} {count} members are down"),
         };
-        let starters = match self.starters {
-            Starters::Lowest => "the lowest starts",
-            Starters::Highest => "the highest live one starts",
-            Starters::All => "all start",
+        let starters = match (self.starters, lowest_wins) {
+            (Starters::Lowest, false) => "the lowest starts",
+            (Starters::Lowest, true) => "the lowest live one starts",
+            (Starters::Highest, false) => "the highest live one starts",
+            (Starters::Highest, true) => "the highest starts",
+            (Starters::All, _) => "all start",
         };
+        let options = [
+            (lowest_wins, "; the lowest id wins"),
+            (best_case, "; no starter asks the dead coordinator"),
+            (single_timeout, "; both waits are equal"),
+        ];
+        let options: String = options.iter().filter(|it| it.0).map(|it| it.1).collect();
         let order = if self.falling { "fall" } else { "rise" };
-        format!("{down}, {starters}, and ids {order} round the ring")
+        format!("{down}, {starters}, and ids {order} round the ring{options}")
     }
 }
 

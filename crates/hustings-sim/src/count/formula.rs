@@ -11,7 +11,7 @@ pub struct Formula {
     /// The form, in letters.
     pub text: &'static str,
     /// What the letters stand for, and the worst case.
-    pub legend: &'static str,
+    pub legend: String,
     /// Its value for this election.
     pub value: u64,
 }
@@ -20,16 +20,27 @@ impl Election {
     /// The closed form for this election's total, where there is a well-known one.
     #[must_use]
     pub fn formula(&self) -> Option<Formula> {
-        let [starter] = self.initiators[..] else { return None };
+        let ([starter], []) = (&self.initiators[..], &self.dropped[..]) else { return None };
+        let (starter, rank) = (*starter, |id| self.variant.rank(id));
         let live = self.live();
         let (text, legend, value) = match self.algorithm {
             Algorithm::Bully => {
                 let n = self.ids.len();
-                if live.len() + 1 != n || live.iter().max() == self.ids.iter().max() {
+                if live.len() + 1 != n || self.dead_coordinator().is_none() {
                     return None;
                 }
-                let above = self.ids.iter().filter(|&&id| id > starter).count();
+                let above = self.ids.iter().filter(|&&id| rank(id) > rank(starter)).count();
                 match self.convention {
+                    Convention::Textbook | Convention::Sent if self.variant.best_case => (
+                        "(N-k)^2 + N - 3",
+                        "the k-th lowest of N starts; the best case is N - 2",
+                        above * above + n - 3,
+                    ),
+                    Convention::Everyone if self.variant.best_case => (
+                        "(N-k)^2 + N - 2",
+                        "the k-th lowest of N starts; the best case is N - 1",
+                        above * above + n - 2,
+                    ),
                     Convention::Textbook | Convention::Sent => (
                         "(N-k)^2 + N - 2",
                         "the k-th lowest of N starts; the worst case is N^2 - N - 1",
@@ -54,7 +65,7 @@ impl Election {
             Algorithm::ChangRoberts => {
                 let n = live.len();
                 let start = live.iter().position(|&id| id == starter)?;
-                let top = (0..n).max_by_key(|&index| live[index])?;
+                let top = (0..n).max_by_key(|&index| rank(live[index]))?;
                 (
                     "2n + d",
                     "n members are alive, and the highest is d hops after the starter; \
@@ -62,6 +73,11 @@ impl Election {
                     2 * n + (top + n - start) % n,
                 )
             }
+        };
+        let legend = match (self.variant.lowest_wins, self.algorithm) {
+            (true, Algorithm::Bully) => legend.replace("lowest", "highest"),
+            (true, _) => legend.replace("highest", "lowest"),
+            (false, _) => legend.into(),
         };
         Some(Formula { text, legend, value: value as u64 })
     }

@@ -6,14 +6,15 @@ mod run;
 use std::collections::BTreeSet;
 
 pub use formula::Formula;
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, MemberId};
 use serde::Serialize;
 
-use crate::Trace;
+use crate::{Engine, Trace};
 
 /// One election with no lease and no presence: nobody knows who is down, and each message takes
 /// one delay.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Election {
     /// The algorithm.
     pub algorithm: Algorithm,
@@ -25,6 +26,11 @@ pub struct Election {
     pub initiators: Vec<MemberId>,
     /// What counts as a message.
     pub convention: Convention,
+    /// The points on which books differ. In the best case, the starters know that the member of
+    /// the highest rank is down, if it is.
+    pub variant: Variant,
+    /// The messages that the network loses, by their places in [`Trace::messages`], from 0.
+    pub dropped: Vec<usize>,
 }
 
 /// What counts as a message. The rings' hop acknowledgements never do.
@@ -100,6 +106,9 @@ pub enum CountError {
     /// A starter is down.
     #[error("member {0} has crashed, so it cannot start an election")]
     DeadInitiator(MemberId),
+    /// Too many messages are to be lost.
+    #[error("{0} lost messages are too many; the limit is {limit}", limit = Election::MAX_DROPPED)]
+    TooManyDropped(usize),
     /// Nobody starts.
     #[error("no live member starts an election")]
     NoInitiator,
@@ -112,6 +121,8 @@ impl Election {
     pub const MAX_TRACED: usize = 100;
     /// The most ids that Ring's ELECTIONs may carry in all.
     pub const MAX_IDS_CARRIED: usize = 1_000_000_000;
+    /// The most messages that may be lost.
+    pub const MAX_DROPPED: usize = 100;
     /// How many message delays a member waits for OK or for a hop's acknowledgement.
     pub const TIMEOUT: u64 = 3;
 
@@ -123,7 +134,7 @@ impl Election {
             ids: (1..=nodes).map(MemberId).collect(),
             crashed: vec![MemberId(nodes)],
             initiators: vec![MemberId(1)],
-            convention: Convention::default(),
+            ..Self::default()
         }
     }
 
@@ -157,7 +168,10 @@ impl Election {
         let mut trace = Trace {
             title: format!("{name} among {} members", self.ids.len()),
             algorithm: self.algorithm,
+            engine: Engine::Textbook,
+            variant: self.variant,
             members: self.ids.clone(),
+            delivered_only: !self.counts_the_dead(),
             ..Trace::default()
         };
         run::run(self, Some(&mut trace));
@@ -172,6 +186,9 @@ impl Election {
         let count = self.ids.len();
         if count > limit {
             return Err(CountError::TooMany { count, limit });
+        }
+        if self.dropped.len() > Self::MAX_DROPPED {
+            return Err(CountError::TooManyDropped(self.dropped.len()));
         }
         let mut known = BTreeSet::new();
         if let Some(&id) = self.ids.iter().find(|&&id| !known.insert(id)) {
@@ -193,6 +210,12 @@ impl Election {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The member of the highest rank, if it is down: the coordinator whose death is the cause.
+    fn dead_coordinator(&self) -> Option<MemberId> {
+        let top = self.ids.iter().copied().max_by_key(|&id| self.variant.rank(id));
+        top.filter(|id| self.crashed.contains(id))
     }
 
     /// Whether a send to a dead member counts as a message.

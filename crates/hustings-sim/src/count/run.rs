@@ -18,6 +18,8 @@ const TICK_US: u64 = 1000;
 struct Member {
     nominator: Nominator,
     dead: bool,
+    /// The seat of a member to which it sends nothing.
+    known_dead: Option<usize>,
     alarm: u64,
     /// Whom it takes for the winner, and since when.
     result: Option<(MemberId, u64)>,
@@ -41,6 +43,8 @@ struct Run<'a> {
     post: Vec<Letter>,
     alarms: BinaryHeap<Reverse<(u64, usize)>>,
     steps: Vec<Step>,
+    /// How many messages have been sent, of any kind.
+    sent: usize,
     count: Count,
 }
 
@@ -51,8 +55,11 @@ pub(super) fn run(election: &Election, trace: Option<&mut Trace>) -> Count {
         let seat = run.seat(id);
         run.members[seat as usize].dead = true;
     }
+    let known_dead = election.dead_coordinator().filter(|_| election.variant.best_case);
+    let known_dead = known_dead.map(|id| run.seat(id) as usize);
     for (own, id) in election.ids.iter().enumerate() {
         if election.initiators.contains(id) {
+            run.members[own].known_dead = known_dead;
             run.turn(own, Nominator::start);
         }
     }
@@ -82,18 +89,20 @@ impl<'a> Run<'a> {
         let member = |_| Member {
             nominator: Nominator::new(election.algorithm),
             dead: false,
+            known_dead: None,
             alarm: u64::MAX,
             result: None,
         };
-        // Three laps, with a timeout at every hop, are longer than any election.
-        let result = 3 * (ids.len() as u64 + 1) * (Election::TIMEOUT + 1);
+        let result = match election.algorithm {
+            Algorithm::Bully if election.variant.single_timeout => Election::TIMEOUT,
+            Algorithm::Bully => Election::TIMEOUT * 5 / 2,
+            // Three laps, with a timeout at every hop, are longer than any election.
+            _ => 3 * (ids.len() as u64 + 1) * (Election::TIMEOUT + 1),
+        };
         Self {
             election,
             trace,
-            seats: ids
-                .iter()
-                .map(|&id| Seat { rank: Rank { priority: 0, id }, open: true })
-                .collect(),
+            seats: election.variant.seats(ids),
             directory,
             members: ids.iter().map(member).collect(),
             waits: Waits {
@@ -104,6 +113,7 @@ impl<'a> Run<'a> {
             post: Vec::new(),
             alarms: BinaryHeap::new(),
             steps: Vec::new(),
+            sent: 0,
             count: Count::default(),
         }
     }
@@ -118,9 +128,11 @@ impl<'a> Run<'a> {
     }
 
     fn turn(&mut self, own: usize, act: impl FnOnce(&mut Nominator, &Field<'_>, &mut Vec<Step>)) {
-        let field = Field { seats: &self.seats, own, waits: self.waits, now: Instant(self.tick) };
         let member = &mut self.members[own];
+        if let Some(seat) = member.known_dead { self.seats[seat].open = false; }
+        let field = Field { seats: &self.seats, own, waits: self.waits, now: Instant(self.tick) };
         act(&mut member.nominator, &field, &mut self.steps);
+        if let Some(seat) = member.known_dead { self.seats[seat].open = true; }
         if let Some(Instant(due)) = member.nominator.poll_timeout()
             && due < member.alarm
         {
@@ -151,7 +163,8 @@ impl<'a> Run<'a> {
         }
         self.tell(id, ElectionEvent::Nominated);
         if (election.algorithm, election.convention) == (Algorithm::Bully, Convention::Everyone) {
-            for &higher in election.ids.iter().filter(|&&other| other > id) {
+            let rank = |id| election.variant.rank(id);
+            for &higher in election.ids.iter().filter(|&&other| rank(other) > rank(id)) {
                 self.send(id, higher, Ballot::Coordinator);
             }
         }
@@ -159,13 +172,16 @@ impl<'a> Run<'a> {
 
     fn send(&mut self, from: MemberId, to: MemberId, ballot: Ballot) {
         let seat = self.seat(to);
-        let lost = self.members[seat as usize].dead;
+        let dead = self.members[seat as usize].dead;
+        let lost = dead || self.election.dropped.contains(&self.sent);
+        self.sent += 1;
         if let Some(trace) = &mut self.trace {
-            let sent_us = self.tick * TICK_US;
-            let (kind, due_us) = (ballot.kind(), sent_us + TICK_US);
-            trace.messages.push(Flight { kind, from, to, sent_us, due_us, lost, routine: false });
+            let (kind, ids) = (ballot.kind(), ballot.carried().to_vec());
+            let (sent_us, due_us) = (self.tick * TICK_US, (self.tick + 1) * TICK_US);
+            let plain = Flight { kind, from, to, sent_us, due_us, ..Flight::default() };
+            trace.messages.push(Flight { lost, dead, ids, ..plain });
         }
-        self.count.to_dead += u64::from(lost);
+        self.count.to_dead += u64::from(dead);
         let message = Message::Ballot { after: Term(0), ballot };
         if !lost || self.election.counts_the_dead() {
             self.count.add(&message);
@@ -224,6 +240,16 @@ impl Count {
         *kind += 1;
         self.messages.total += 1;
         self.ids_carried += ids as u64;
+        // A textbook's ELECTION carries an id alone, so the priority that reverses ranks is left out.
+        let bare;
+        let message = match *ballot {
+            Ballot::Hop { hop, lap: Lap::Highest(rank) } if rank.priority != 0 => {
+                let lap = Lap::Highest(Rank { priority: 0, ..rank });
+                bare = Message::Ballot { after: Term(0), ballot: Ballot::Hop { hop, lap } };
+                &bare
+            }
+            _ => message,
+        };
         let size = postcard::serialize_with_flavor(message, postcard::ser_flavors::Size::default());
         self.bytes += size.unwrap_or(0) as u64;
     }

@@ -1,6 +1,6 @@
 //! The diagram as Mermaid, which a Markdown page can hold.
 
-use super::{COLUMNS, Scene, note_text, span_text};
+use super::{COLUMNS, Scene, cargo, note_text, span_text};
 use crate::SpanState;
 
 pub(super) fn draw(scene: &Scene<'_>) -> String {
@@ -15,7 +15,7 @@ pub(super) fn draw(scene: &Scene<'_>) -> String {
 
     let mut timed = Vec::new();
     for note in &scene.notes {
-        let unit = if scene.is_textbook() { "delay " } else { "" };
+        let unit = if scene.counts_delays() { "delay " } else { "" };
         let text = format!("({unit}{}) {}", scene.time(note.at_us), note_text(note));
         let text = textwrap::wrap(&text, COLUMNS)
             .iter()
@@ -36,9 +36,9 @@ pub(super) fn draw(scene: &Scene<'_>) -> String {
     for span in &scene.spans {
         timed.push((span.from_us, format!("Note over m{}: {}", span.member, span_text(span))));
     }
-    for (flight, cargo) in scene.flights.iter().zip(&scene.cargo) {
+    for flight in &scene.flights {
         let (arrow, kind) = (if flight.lost { "--x" } else { "->>" }, flight.kind.to_uppercase());
-        let cargo = cargo.as_ref().map_or_else(String::new, |ids| format!(" {ids}"));
+        let cargo = cargo(flight).map_or_default(|text| format!(" {}", escape(&text)));
         timed.push((
             flight.sent_us,
             format!("m{}{arrow}m{}: {kind}{cargo}", flight.from, flight.to),

@@ -5,7 +5,6 @@ mod mermaid;
 mod svg;
 mod timeline;
 
-use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -39,7 +38,7 @@ pub struct Diagram<'a> {
 /// Which messages a [`Diagram`] draws. It parses from `main`, `all`, `none` or a list of kinds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Shown {
-    /// Those that elect a leader or end its term: no presence, renewals or acknowledgements.
+    /// Those that elect a leader or end its term: no heartbeats, renewals or acknowledgements.
     #[default]
     Main,
     /// Those of these kinds.
@@ -71,7 +70,7 @@ impl FromStr for Shown {
 impl Shown {
     fn includes(&self, flight: &Flight) -> bool {
         match self {
-            Self::Main => !["presence", "renew", "renewed", "ack"].contains(&flight.kind),
+            Self::Main => !flight.routine && flight.kind != "ack",
             Self::Kinds(kinds) => kinds.contains(&flight.kind),
         }
     }
@@ -83,8 +82,6 @@ struct Scene<'a> {
     from_us: u64,
     to_us: u64,
     flights: Vec<&'a Flight>,
-    /// For each flight, the ids that it carries round a ring.
-    cargo: Vec<Option<String>>,
     notes: Vec<&'a Note>,
     /// Cut to the window.
     spans: Vec<Span>,
@@ -140,27 +137,17 @@ impl<'a> Diagram<'a> {
             }
             None => trace.truncated.then(|| "The record filled up, so some is missing.".into()),
         };
-        let cargo = cargo(trace, &flights);
-        Scene { trace, from_us, to_us, flights, cargo, notes, spans, caveat }
+        Scene { trace, from_us, to_us, flights, notes, spans, caveat }
     }
 }
 
-/// A ring's member tells what each of its ELECTIONs carries, in the order in which it sends them.
-fn cargo(trace: &Trace, flights: &[&Flight]) -> Vec<Option<String>> {
-    let mut told = BTreeMap::<_, VecDeque<_>>::new();
-    for note in &trace.notes {
-        if let Some(Event::Election(ElectionEvent::PassedOn { to, ids })) = &note.event {
-            told.entry((note.at_us, note.member, *to)).or_default().push_back(ids);
-        }
+/// What a message carries, as its arrow shows it.
+fn cargo(flight: &Flight) -> Option<String> {
+    match &flight.ids[..] {
+        [] => flight.detail.clone(),
+        [first, _, _, _, _, _, _, _, .., last] => Some(format!("{first},..,{last}")),
+        ids => Some(ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")),
     }
-    let carried = |flight: &&Flight| {
-        let queue = told.get_mut(&(flight.sent_us, Some(flight.from), flight.to));
-        Some(match &queue.filter(|_| flight.kind == "election")?.pop_front()?[..] {
-            [first, _, _, _, _, .., last] => format!("{first},..,{last}"),
-            ids => ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-        })
-    };
-    flights.iter().map(carried).collect()
 }
 
 /// Arrows and bars show what members say of themselves, but for a wait that ran out.
@@ -177,13 +164,13 @@ impl Scene<'_> {
         self.trace.members.iter().position(|&member| member == id).unwrap_or(0)
     }
 
-    /// A textbook election has no lease, and its time is in message delays.
-    const fn is_textbook(&self) -> bool {
+    /// A counted election has no lease, and its time is in message delays.
+    const fn counts_delays(&self) -> bool {
         self.trace.lease_ms == 0
     }
 
     fn time(&self, at_us: u64) -> String {
-        if self.is_textbook() {
+        if self.counts_delays() {
             (at_us / 1000).to_string()
         } else {
             format!("{}.{} ms", at_us / 1000, at_us % 1000 / 100)

@@ -6,7 +6,7 @@ use super::canvas::{
     BLUE, Canvas, FAINT, GREEN, INK, LETTER, MUTED, ORANGE, PINK, Point, RED, SKY, Set, real,
 };
 use super::timeline::{LINE, Timeline};
-use super::{Scene, span_text};
+use super::{Scene, cargo, span_text};
 use crate::script::KINDS;
 use crate::{NoteKind, Span, SpanState};
 
@@ -58,9 +58,10 @@ fn colour(kind: &str) -> &'static str {
         "coordinator" => GREEN,
         "acquire" => PINK,
         "grant" => SKY,
-        "refuse" => RED,
-        "release" | "farewell" | "will" => INK,
-        "inquire" | "inform" | "petition" => "#7b5ea7",
+        "refuse" | "refused" => RED,
+        "release" | "farewell" | "will" | "unlock" | "adjust" => INK,
+        "granted" | "stored" | "time" => "#8c5a2b",
+        "inquire" | "inform" | "petition" | "request" | "write" | "poll" => "#7b5ea7",
         _ => "#9aa5b1",
     }
 }
@@ -71,11 +72,11 @@ impl Picture<'_> {
     }
 
     fn axis(&mut self) {
-        let heading = if self.scene.is_textbook() { "delays" } else { "time" };
+        let heading = if self.scene.counts_delays() { "delays" } else { "time" };
         self.canvas.text((AXIS - 8.0, TOP - 30.0), heading, MUTED, Set::Right);
         let mut last = f64::MIN;
         for (&at_us, &y) in &self.timeline.heights {
-            if y - last >= 1.5 * LINE && (!self.scene.is_textbook() || at_us % 1000 == 0) {
+            if y - last >= 1.5 * LINE && (!self.scene.counts_delays() || at_us % 1000 == 0) {
                 self.canvas.text((AXIS - 8.0, y), &self.scene.time(at_us), MUTED, Set::Right);
                 self.canvas.line(&[(AXIS, y), (self.edge, y)], FAINT, 0.7, false);
                 last = y;
@@ -133,7 +134,7 @@ impl Picture<'_> {
     /// Messages that travel together are drawn a little apart.
     fn flights(&mut self) {
         let (mut together, mut tags) = (BTreeMap::new(), Vec::new());
-        for (flight, cargo) in self.scene.flights.iter().zip(&self.scene.cargo) {
+        for flight in &self.scene.flights {
             let route = (flight.from, flight.to, flight.sent_us, flight.due_us);
             let place = *together.entry(route).and_modify(|place| *place += 1).or_insert(0_u32);
             let shift = 5.0 * f64::from(place.min(4));
@@ -143,11 +144,11 @@ impl Picture<'_> {
             let part = self.pitch / 2.0 / (to.0 - from.0).abs().max(self.pitch);
             let at =
                 (from.0 + part * (to.0 - from.0), from.1 + part * (to.1 - from.1) + 2.0 * shift);
-            tags.extend(cargo.iter().map(|ids| (at, ids)));
+            tags.extend(cargo(flight).map(|text| (at, text, colour(flight.kind))));
             arrow(&mut self.canvas, from, to, colour(flight.kind), flight.lost);
         }
-        for (at, ids) in tags {
-            self.canvas.tag(at, ids, BLUE);
+        for (at, text, colour) in tags {
+            self.canvas.tag(at, &text, colour);
         }
     }
 
@@ -174,13 +175,17 @@ impl Picture<'_> {
 
     /// Lists the kinds that were drawn, with their counts, and gives the picture's height.
     fn legend(&mut self, width: f64) -> f64 {
-        let flights = &self.scene.flights;
-        let sent = |kind| flights.iter().filter(|flight| flight.kind == kind).count();
+        let (flights, delivered_only) = (&self.scene.flights, self.scene.trace.delivered_only);
+        let counted = || flights.iter().filter(|flight| !(flight.lost && delivered_only));
+        let sent = |kind| counted().filter(|flight| flight.kind == kind).count();
         let kinds = KINDS.map(|kind| (kind.to_uppercase(), sent(kind), colour(kind), false));
-        let lost =
-            ("of these, lost".into(), flights.iter().filter(|it| it.lost).count(), MUTED, true);
+        let share = if delivered_only { "besides these" } else { "of these" };
+        let lost = [(true, "to a dead member"), (false, "lost")].map(|(dead, fate)| {
+            let count = flights.iter().filter(|it| it.lost && it.dead == dead).count();
+            (format!("{share}, {fate}"), count, MUTED, true)
+        });
         let (mut x, mut y) = (MARGIN, self.timeline.bottom + 40.0);
-        for (name, count, colour, lost) in kinds.into_iter().chain([lost]).filter(|it| it.1 > 0) {
+        for (name, count, colour, lost) in kinds.into_iter().chain(lost).filter(|it| it.1 > 0) {
             let text = format!("{name}: {count}");
             let length = 56.0 + 7.6 * real(text.len());
             if x + length > width {

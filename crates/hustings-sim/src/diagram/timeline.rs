@@ -29,8 +29,8 @@ impl Scale {
         times.sort_unstable();
         let whole = real(scene.to_us - scene.from_us).max(1.0);
         let (typical, flight, long) = match times.get(times.len() / 2) {
-            _ if scene.is_textbook() && whole < 8000.0 => (1000.0, 1.5 * FLIGHT, f64::MAX),
-            _ if scene.is_textbook() => (1000.0, FLIGHT, f64::MAX),
+            _ if scene.counts_delays() && whole < 8000.0 => (1000.0, 1.5 * FLIGHT, f64::MAX),
+            _ if scene.counts_delays() => (1000.0, FLIGHT, f64::MAX),
             Some(&median) => (real(median.max(1)), FLIGHT, 1.5),
             None => (whole, WHOLE, f64::MAX),
         };
@@ -56,7 +56,7 @@ impl<'a> Timeline<'a> {
             .chain(scene.spans.iter().flat_map(|span| [span.from_us, span.to_us]))
             .chain(scene.notes.iter().map(|note| note.at_us))
             .chain([scene.from_us, scene.to_us])
-            .chain((scene.from_us..=scene.to_us).step_by(1000).take_while(|_| scene.is_textbook()))
+            .chain((scene.from_us..=scene.to_us).step_by(1000).take_while(|_| scene.counts_delays()))
             .map(|at_us| (at_us, 0.0))
             .collect();
         let (mut breaks, mut lines) = (Vec::new(), Vec::new());

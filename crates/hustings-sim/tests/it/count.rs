@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hustings_core::Algorithm::{self, Bully, ChangRoberts, Ring};
+use hustings_core::textbook::Variant;
 use hustings_core::{Ballot, Field, Instant, MemberId, Nominator, Rank, Seat, Step, Waits};
 use hustings_sim::{Comparison, Convention, Count, CountError, Election, Starters};
 use proptest::prelude::*;
@@ -14,7 +15,7 @@ const CONVENTIONS: [Convention; 4] =
 fn election(algorithm: Algorithm, ids: &[u32], crashed: &[u32], starters: &[u32]) -> Election {
     let [ids, crashed, initiators] =
         [ids, crashed, starters].map(|ids| ids.iter().copied().map(MemberId).collect());
-    Election { algorithm, ids, crashed, initiators, convention: Convention::Textbook }
+    Election { algorithm, ids, crashed, initiators, ..Election::default() }
 }
 
 fn count(algorithm: Algorithm, ids: &[u32], crashed: &[u32], starters: &[u32]) -> Count {
@@ -67,6 +68,26 @@ fn bully_among_eight_takes_fifteen_messages() {
 fn bully_among_a_thousand_takes_its_worst_case() {
     let count = Election::after_crash(Bully, 1000).count().unwrap();
     assert_eq!((count.messages.total, count.delays), (998_999, 5));
+}
+
+#[test]
+fn in_the_best_case_the_second_highest_announces_at_once() {
+    let variant = Variant { best_case: true, ..Variant::default() };
+    for nodes in [2, 6, 50] {
+        let election = Election { variant, ..election(Bully, &rising(nodes), &[nodes], &[nodes - 1]) };
+        let (count, n) = (election.count().unwrap(), u64::from(nodes));
+        assert_eq!((kinds(count), count.delays), ([0, 0, n - 2, n - 2], u64::from(n > 2)));
+    }
+}
+
+#[test]
+fn a_lost_ok_lets_a_lower_member_win_too() {
+    let lossless = election(Bully, &rising(4), &[4], &[2]);
+    let place = lossless.trace().unwrap().messages.iter().position(|it| it.kind == "ok").unwrap();
+    let trace = Election { dropped: vec![place], ..lossless }.trace().unwrap();
+    let winners = trace.notes.iter().filter(|note| note.text == "I win").map(|note| note.member);
+    assert_eq!(winners.flatten().map(|id| id.0).collect::<Vec<_>>(), [2, 3]);
+    assert!(trace.messages[place].lost && !trace.messages[place].dead);
 }
 
 /// Each ELECTION goes to a nominator that has forgotten the election that it is in.
@@ -158,7 +179,7 @@ fn a_bad_election_is_refused_with_its_cause() {
 fn a_comparison_counts_each_algorithm_on_the_same_faults() {
     let (starters, convention) = (Starters::All, Convention::Textbook);
     let comparison =
-        Comparison { sizes: vec![9, 6, 9], down: 1, starters, falling: true, convention };
+        Comparison { sizes: vec![9, 6, 9], down: 1, starters, falling: true, convention, variant: Variant::default() };
     let rows = comparison.run().unwrap().rows;
     let totals: Vec<_> = rows.iter().map(|row| (row.nodes, row.count.messages.total)).collect();
     assert_eq!(totals, [(6, 29), (6, 50), (6, 20), (9, 71), (9, 128), (9, 44)]);
@@ -178,6 +199,11 @@ fn faults() -> impl Strategy<Value = (Vec<u32>, Vec<u32>, Vec<u32>)> {
             (ids, crashed, starters)
         },
     )
+}
+
+fn variants() -> impl Strategy<Value = Variant> {
+    any::<[bool; 3]>()
+        .prop_map(|[best_case, lowest_wins, single_timeout]| Variant { best_case, lowest_wins, single_timeout })
 }
 
 proptest! {
@@ -233,11 +259,37 @@ proptest! {
     }
 
     #[test]
-    fn a_formula_that_is_shown_equals_the_count((ids, crashed, starters) in faults()) {
-        let top = Vec::from_iter(ids.iter().copied().max().filter(|&top| top != starters[0]));
+    fn the_lowest_wins_at_the_cost_of_the_mirrored_election((ids, crashed, starters) in faults()) {
+        let mirror = |ids: &[u32]| ids.iter().map(|id| 200 - id).collect::<Vec<_>>();
+        let variant = Variant { lowest_wins: true, ..Variant::default() };
+        for algorithm in Algorithm::ALL {
+            let lowest = Election { variant, ..election(algorithm, &ids, &crashed, &starters) };
+            let mirrored = count(algorithm, &mirror(&ids), &mirror(&crashed), &mirror(&starters));
+            prop_assert_eq!(lowest.count()?.leader, lowest.live().into_iter().min());
+            prop_assert_eq!(lowest.count()?.messages, mirrored.messages);
+        }
+    }
+
+    #[test]
+    fn an_election_ends_whatever_is_lost(
+        (ids, crashed, starters) in faults(),
+        variant in variants(),
+        dropped in prop::collection::vec(0..120_usize, 0..40),
+    ) {
+        for algorithm in Algorithm::ALL {
+            let dropped = dropped.clone();
+            let lossy = Election { variant, dropped, ..election(algorithm, &ids, &crashed, &starters) };
+            prop_assert!(lossy.count()?.delays < 5000);
+        }
+    }
+
+    #[test]
+    fn a_formula_that_is_shown_equals_the_count((ids, crashed, starters) in faults(), variant in variants()) {
+        let top = ids.iter().copied().max_by_key(|&id| variant.rank(MemberId(id)));
+        let top = Vec::from_iter(top.filter(|&top| top != starters[0]));
         for (algorithm, convention) in Algorithm::ALL.into_iter().flat_map(|a| CONVENTIONS.map(|c| (a, c))) {
             for crashed in [&crashed, &top, &Vec::new()] {
-                let election = Election { convention, ..election(algorithm, &ids, crashed, &starters[..1]) };
+                let election = Election { convention, variant, ..election(algorithm, &ids, crashed, &starters[..1]) };
                 if let Some(formula) = election.formula() {
                     prop_assert_eq!(formula.value, election.count()?.messages.total, "{:?}", election);
                 }

@@ -1,7 +1,7 @@
 //! Diagrams, read back as their viewers read them.
 
 use hustings_core::Algorithm;
-use hustings_sim::{Diagram, Election, LESSONS, Script, Trace};
+use hustings_sim::{Convention, Diagram, Election, LESSONS, Script, Trace};
 
 fn trace(script: &str) -> Trace {
     script.parse::<Script>().unwrap().play().trace
@@ -27,16 +27,31 @@ fn each_message_gets_an_arrow() {
     let (svg, mermaid) = (Diagram::new(&trace).svg(), Diagram::new(&trace).mermaid());
     assert_eq!((mermaid.matches("->>").count(), mermaid.matches("--xm6").count()), (24, 5));
     assert_eq!(svg.matches("<polygon").count(), 24 + 3, "a head for each arrival and each key");
-    for key in ["ELECTION: 15", "OK: 10", "COORDINATOR: 4", "of these, lost: 5"] {
+    for key in ["ELECTION: 15", "OK: 10", "COORDINATOR: 4", "of these, to a dead member: 5"] {
         assert!(texts(&svg).contains(&key.into()), "{key}");
     }
 }
 
 #[test]
+fn the_legend_counts_as_the_table_does() {
+    use Convention::{Delivered, Everyone, Sent, Textbook};
+    for algorithm in Algorithm::ALL {
+        for convention in [Textbook, Sent, Everyone, Delivered] {
+            let election = Election { convention, dropped: vec![2], ..Election::after_crash(algorithm, 8) };
+            let texts = texts(&Diagram::new(&election.trace().unwrap()).svg());
+            let legend = |kind| texts.iter().find_map(|it| it.strip_prefix(kind)?.parse().ok());
+            let drawn = ["ELECTION: ", "OK: ", "COORDINATOR: "].map(|it| legend(it).unwrap_or(0_u64));
+            let table = election.count().unwrap().messages;
+            assert_eq!(drawn, [table.election, table.ok, table.coordinator], "{election:?}");
+        }
+    }
+}
+
+#[test]
 fn a_rings_election_shows_the_ids_that_it_carries() {
-    let trace = Election::after_crash(Algorithm::Ring, 7).trace().unwrap();
+    let trace = Election::after_crash(Algorithm::Ring, 10).trace().unwrap();
     let (texts, mermaid) = (texts(&Diagram::new(&trace).svg()), Diagram::new(&trace).mermaid());
-    for (hop, ids) in [("m3->>m4", "1,2,3"), ("m6->>m1", "1,..,6")] {
+    for (hop, ids) in [("m3->>m4", "1,2,3"), ("m9->>m1", "1,..,9")] {
         assert!(
             texts.contains(&ids.into()) && mermaid.contains(&format!("{hop}: ELECTION {ids}\n"))
         );

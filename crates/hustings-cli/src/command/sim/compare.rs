@@ -7,6 +7,7 @@ use hustings_core::Algorithm;
 use hustings_sim::{Comparison, Election, Results, Row, Starters};
 
 use super::list::List;
+use super::count::Variants;
 use super::{Counting, picture, table, usage};
 use crate::output::Format;
 
@@ -19,7 +20,7 @@ pub struct Args {
     /// The sizes of cluster, such as 5,10,20 or 3..12
     #[arg(long, value_name = "LIST", default_value = "4,8,16,32,64,128")]
     nodes: List,
-    /// How many of the highest members are down
+    /// How many are down, of the members that would win
     #[arg(long, value_name = "COUNT", default_value_t = 1)]
     down: u32,
     /// Which of the live members start
@@ -31,6 +32,8 @@ pub struct Args {
     /// What counts as a message
     #[arg(long, default_value = "textbook", ignore_case = true)]
     convention: Counting,
+    #[command(flatten)]
+    variant: Variants,
     /// Print CSV, with each kind of message
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -64,8 +67,8 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Initiator::Highest => Starters::Highest,
         Initiator::All => Starters::All,
     };
-    let (falling, convention) = (args.falling, args.convention.into());
-    let results = Comparison { sizes, down, starters, falling, convention }.run().map_err(usage)?;
+    let (falling, convention, variant) = (args.falling, args.convention.into(), args.variant.into());
+    let results = Comparison { sizes, down, starters, falling, convention, variant }.run().map_err(usage)?;
     if let Some(path) = &args.svg {
         picture::write(path, &results.svg())?;
     }

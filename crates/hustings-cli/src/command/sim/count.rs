@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::str::FromStr;
 use std::time::Duration;
 
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, MemberId};
 use hustings_sim::{Count, CountError, Election, Formula};
 use serde::Serialize;
@@ -44,6 +45,11 @@ pub struct Args {
     #[arg(long, default_value = "textbook", ignore_case = true)]
     convention: Counting,
     #[command(flatten)]
+    variant: Variants,
+    /// The messages that the network loses, by their numbers in the order of sending, from 1
+    #[arg(long, value_name = "LIST", requires = "initiator")]
+    lose: Vec<List>,
+    #[command(flatten)]
     format: Format,
     #[command(flatten)]
     pictures: Pictures,
@@ -70,6 +76,9 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    if args.lose.iter().any(|list| list.0.contains(&0)) {
+        return Err(usage("there is no message 0; --lose counts from 1").into());
+    }
     let election = args.election().map_err(usage)?;
     let one_election = !args.initiator.is_empty();
     if args.pictures.paths().next().is_some() {
@@ -103,6 +112,8 @@ impl Args {
             crashed: self.crash.iter().flat_map(List::ids).collect(),
             initiators: Vec::new(),
             convention: self.convention.into(),
+            variant: self.variant.into(),
+            dropped: self.lose.iter().flat_map(|it| &it.0).map(|&n| n as usize - 1).collect(),
         };
         for Initiators(list) in &self.initiator {
             let named = list.as_ref().map_or_else(|| election.live(), |list| list.ids().collect());
@@ -181,4 +192,24 @@ fn starters(ids: &[MemberId]) -> String {
         return format!("{} members", ids.len());
     }
     ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// The points on which books differ, as arguments.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Variants {
+    /// Send no ELECTION to the coordinator that was found dead
+    #[arg(long)]
+    best_case: bool,
+    /// Have the lowest id win, not the highest
+    #[arg(long)]
+    lowest_wins: bool,
+    /// Wait as long for COORDINATOR as for OK
+    #[arg(long)]
+    single_timeout: bool,
+}
+
+impl From<Variants> for Variant {
+    fn from(Variants { best_case, lowest_wins, single_timeout }: Variants) -> Self {
+        Self { best_case, lowest_wins, single_timeout }
+    }
 }

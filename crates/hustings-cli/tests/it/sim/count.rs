@@ -53,6 +53,21 @@ fn ids_stand_in_ring_order() {
 }
 
 #[test]
+fn the_books_variants_are_offered() {
+    for (words, leader, total) in [
+        ("--crash 6 --initiator 5 --best-case", Some(5), 4),
+        ("--crash 1 --initiator 6 --lowest-wins", Some(2), 29),
+        ("--crash 6 --initiator 1 --single-timeout", Some(5), 29),
+        ("--crash 6 --initiator 4 --lose 1", None, 5),
+    ] {
+        let count = sim(&format!("count --nodes 6 {words} --json")).json();
+        assert_eq!((&count["leader"], &count["messages"]["total"]), (&json!(leader), &json!(total)));
+    }
+    let best = sim("compare --nodes 9 --initiator highest --best-case --json").json();
+    assert_eq!([&best["rows"][0]["messages"]["total"], &best["rows"][0]["delays"]], [7, 1]);
+}
+
+#[test]
 fn a_lone_member_elects_itself_in_silence() {
     for algorithm in ["bully", "ring", "chang-roberts"] {
         let count =
@@ -76,6 +91,8 @@ fn bad_arguments_and_sizes_past_the_limits_are_refused() {
         ("--nodes 3 --svg a.svg", "add --initiator"),
         ("--nodes 4000000000 --initiator 1", "the limit here is 2000"),
         ("--ids 0..4000000000 --initiator 1", "the limit of 2000"),
+        ("--nodes 3 --initiator 1 --lose 0", "counts from 1"),
+        ("--nodes 3 --initiator 1 --lose 1..101", "the limit is 100"),
         ("--nodes 501", "the limit is 500"),
         ("--nodes 101 --initiator 1 --svg a.svg", "the limit here is 100"),
         ("--nodes 2000 --algorithm ring --initiator all", "fewer members or starters"),
