@@ -58,6 +58,10 @@ pub enum Bug {
     FailedShotCounts,
     /// A member of a pair shoots with no exchange since it started.
     UnarmedShot,
+    /// The textbook engine: a coordinator takes no notice of a lower one.
+    IgnoresLowerCoordinator,
+    /// The textbook engine: a follower never gives its coordinator up.
+    NeverSuspects,
     /// R11: a leader that hears of a later term stops in order, with its grace.
     GraceWhenReplaced,
     /// R12: a winner goes ahead after the stop time, though it hears that duties still run.
@@ -71,6 +75,9 @@ pub enum Bug {
 }
 
 impl Bug {
+    /// The bugs of the textbook engine.
+    pub const TEXTBOOK: [Self; 2] = [Self::IgnoresLowerCoordinator, Self::NeverSuspects];
+
     /// Every bug.
     pub const ALL: [Self; 30] = [
         Self::NoDriftMargin,

@@ -124,6 +124,9 @@ pub struct Settings {
     pub members: Vec<Listing>,
     /// How the member that should stand is picked.
     pub algorithm: Algorithm,
+    /// The order of the ring, which must be the same on every member. Those that it leaves out
+    /// come first, in the order of their ids. Only the simulator sets it.
+    pub ring: Vec<MemberId>,
     /// The lease and the other waits.
     pub timing: Timing,
     /// Off, a member's own vote elects it, and a partition gives two leaders. For labs only.
@@ -172,6 +175,7 @@ impl Settings {
             id,
             members,
             algorithm: Algorithm::default(),
+            ring: Vec::new(),
             timing: Timing::default(),
             quorum: true,
             damping: true,

@@ -35,4 +35,4 @@ pub use explore::{Failure, Findings, Search};
 pub use lesson::{LESSONS, Lesson};
 pub use play::{Outcome, Tally};
 pub use script::{Script, ScriptError};
-pub use trace::{Engine, Flight, Note, NoteKind, Span, SpanState, Trace};
+pub use trace::{Engine, Flight, Note, NoteKind, Span, SpanState, Trace, UnknownEngine};

@@ -5,8 +5,9 @@ use std::ops::AddAssign;
 use hustings_core::Planted;
 use serde::Serialize;
 
+use crate::script::Action;
 use crate::world::World;
-use crate::{Breach, Script, Trace};
+use crate::{Breach, NoteKind, Script, Trace};
 
 /// How much happened, in one run or in many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -83,8 +84,22 @@ impl Script {
     pub(crate) fn run(&self, planted: Planted, recorded: bool) -> Outcome {
         let mut world = World::new(&self.setup, planted, recorded);
         let mut unmet = Vec::new();
-        for step in &self.steps {
+        let story = self.steps.iter().rposition(|step| step.action == Action::Begin);
+        for (index, step) in self.steps.iter().enumerate() {
+            if index == story.map_or(0, |begin| begin + 1) {
+                world.lose(&self.setup.dropped);
+            }
             unmet.extend(world.act(step));
+            if world.is_spent() {
+                let (line, limit) = (step.line, Self::MAX_MESSAGES);
+                let text = format!(
+                    "line {line}: the run passed the limit of {limit} messages; \
+                     wait less, or use a shorter `preempt` or fewer members"
+                );
+                world.note(NoteKind::Breach, None, || text.clone());
+                unmet.insert(0, text);
+                break;
+            }
             if !recorded && world.judge.breaches.iter().any(|breach| breach.limit.is_none()) {
                 break;
             }

@@ -17,6 +17,30 @@ pub enum Engine {
     Textbook,
 }
 
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Safe => "safe",
+            Self::Textbook => "textbook",
+        })
+    }
+}
+
+/// The name is not that of an [`Engine`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown engine; use safe or textbook")]
+pub struct UnknownEngine;
+
+/// Letter case does not matter.
+impl std::str::FromStr for Engine {
+    type Err = UnknownEngine;
+
+    fn from_str(text: &str) -> Result<Self, UnknownEngine> {
+        let named = |engine: &Self| engine.to_string().eq_ignore_ascii_case(text);
+        [Self::Safe, Self::Textbook].into_iter().find(named).ok_or(UnknownEngine)
+    }
+}
+
 /// All that happened in one run. Times are microseconds from its beginning.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Trace {

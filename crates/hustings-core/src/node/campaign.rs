@@ -265,7 +265,7 @@ impl Node {
         }
     }
 
-    /// Every member's seat in the order of their ids, and the index of this member's.
+    /// Every member's seat in ring order, and the index of this member's.
     fn seats(&self) -> (Vec<Seat>, usize) {
         let own = self.rank();
         let contenders = self.peers.iter().filter(|peer| !peer.central && peer.is_eligible());
@@ -281,6 +281,12 @@ impl Node {
             self.peers.iter().map(|peer| Seat { rank: peer.rank(), open: open(peer) }).collect();
         let index = seats.partition_point(|seat| seat.rank.id < own.id);
         seats.insert(index, Seat { rank: own, open: true });
+        let ring = &self.context.settings.ring;
+        if ring.is_empty() {
+            return (seats, index);
+        }
+        seats.sort_by_cached_key(|seat| ring.iter().position(|&id| id == seat.rank.id));
+        let index = seats.iter().take_while(|seat| seat.rank.id != own.id).count();
         (seats, index)
     }
 }

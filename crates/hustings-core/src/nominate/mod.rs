@@ -66,13 +66,17 @@ impl Ballot {
     /// The ids that it carries round a ring: the candidates so far, or the winner.
     #[must_use]
     pub fn carried(&self) -> &[MemberId] {
+        if let Self::Hop { lap, .. } = self { lap.carried() } else { &[] }
+    }
+}
+
+impl Lap {
+    fn carried(&self) -> &[MemberId] {
         match self {
-            Self::Hop { lap: Lap::Roll(ids), .. } => ids,
-            Self::Hop {
-                lap: Lap::Highest(Rank { id, .. }) | Lap::Coordinator { winner: id, .. },
-                ..
-            } => core::slice::from_ref(id),
-            Self::Election | Self::Ok | Self::Coordinator | Self::Ack(_) => &[],
+            Self::Roll(ids) => ids,
+            Self::Highest(Rank { id, .. }) | Self::Coordinator { winner: id, .. } => {
+                core::slice::from_ref(id)
+            }
         }
     }
 }

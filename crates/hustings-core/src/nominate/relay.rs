@@ -110,6 +110,8 @@ impl<R: Rule> Relay<R> {
             }
             return;
         }
+        // A member in the running may be back. To strike it unasked could keep every lap from ending.
+        self.silent.retain(|id| !lap.carried().contains(id));
         match R::judge(lap, self.result_due.is_some(), field) {
             Verdict::Pass(lap) => self.take_part(lap, field, steps),
             Verdict::Announce(winner) => self.announce(winner, field.rank().id, field, steps),

@@ -2,7 +2,7 @@
 
 use super::node::{Node, Output, Phase};
 use super::{Kind, Message};
-use crate::{ElectionEvent, MemberId, Term};
+use crate::{Bug, ElectionEvent, MemberId, Term};
 
 impl Node {
     /// Sends HEARTBEAT to every other member: to higher ones too, or two sides would never meet.
@@ -45,8 +45,9 @@ impl Node {
         match self.phase {
             // This member's own coordinator hears it too.
             Phase::Following { .. } => {}
+            Phase::Leading { .. } if self.planted.is(Bug::IgnoresLowerCoordinator) => {}
             // It was sent before this member's COORDINATOR arrived.
-            Phase::Leading { .. } if term < self.term && self.has_just_decided() => {}
+            Phase::Leading { .. } if term < self.term && self.is_straggler(term) => {}
             Phase::Electing(_) => self.join(term.plus(1)),
             Phase::Leading { .. } | Phase::Waiting { .. } => {
                 self.join(term.plus(1));

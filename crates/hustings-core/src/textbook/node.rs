@@ -8,7 +8,8 @@ use core::time::Duration;
 
 use super::{Kind, MAX_TERM, Message, MessageError, Settings};
 use crate::{
-    Algorithm, Ballot, ElectionEvent, Field, Instant, MemberId, Nominator, Seat, State, Step, Term,
+    Algorithm, Ballot, Bug, ElectionEvent, Field, Instant, MemberId, Nominator, Planted, Seat,
+    State, Step, Term,
 };
 
 /// Something for the node's driver to do. Outputs take effect in the order given.
@@ -54,11 +55,12 @@ pub struct Node {
     pub(super) term: Term,
     /// Who won that.
     pub(super) winner: Option<MemberId>,
-    /// Until this time, an ELECTION with no later term is a straggler of that election.
-    stragglers_until: Instant,
+    /// When it learnt so.
+    decided_at: Option<Instant>,
     seats: Vec<Seat>,
     own: usize,
     random: fastrand::Rng,
+    pub(super) planted: Planted,
     now: Instant,
     pub(super) outputs: VecDeque<Output>,
 }
@@ -107,14 +109,21 @@ impl Node {
             phase: Phase::Waiting { until: now + wait },
             term,
             winner: None,
-            stragglers_until: now,
+            decided_at: None,
             seats: settings.variant.seats(&settings.members),
             own,
             random: fastrand::Rng::with_seed(seed ^ u64::from(settings.id.0)),
+            planted: Planted::default(),
             now,
             outputs: VecDeque::new(),
             settings,
         }
+    }
+
+    /// The same node with a bug that a test has planted.
+    #[must_use]
+    pub fn with_planted(self, planted: Planted) -> Self {
+        Self { planted, ..self }
     }
 
     /// Takes a message from another member.
@@ -126,6 +135,9 @@ impl Node {
         self.now = now;
         let Message { kind, from, term, .. } = message;
         self.set_open(from, true);
+        // No lap of the last election carried an id above its winner's.
+        let above_winner = |&id| self.winner.is_some_and(|it| self.settings.outranks(id, it));
+        let is_new = !self.is_straggler(term) || message.ids.iter().any(above_winner);
         let Some(ballot) = message.into_ballot(&self.settings) else {
             self.hear_heartbeat(from, term);
             return Ok(());
@@ -137,7 +149,7 @@ impl Node {
             Ballot::Ok if !from_above => return Ok(()),
             Ballot::Ok if electing => self.join(term),
             _ if kind == Kind::Election => {
-                if electing || term > self.term || !self.has_just_decided() {
+                if electing || is_new {
                     self.join(term);
                 }
                 self.tell(ElectionEvent::ReceivedElection { from });
@@ -176,6 +188,9 @@ impl Node {
             self.nominate(self.term(), Nominator::handle_timeout);
         }
         match self.phase {
+            Phase::Following { .. } if self.planted.is(Bug::NeverSuspects) => {
+                self.phase = Phase::Following { until: now + self.settings.timing.timeout };
+            }
             Phase::Waiting { until } | Phase::Following { until } if until <= now => {
                 self.handle_suspicion(now);
             }
@@ -239,8 +254,14 @@ impl Node {
         self.term
     }
 
-    pub(super) fn has_just_decided(&self) -> bool {
-        self.now < self.stragglers_until
+    /// Whether a message of `term` was sent before its sender knew the last result. Otherwise a
+    /// term that is not new comes from a member that has been away.
+    pub(super) fn is_straggler(&self, term: Term) -> bool {
+        let waits = self.settings.waits();
+        // Other starters' laps go on after the first result, and may have dead members to skip.
+        let is_lap = self.settings.algorithm != Algorithm::Bully && term == self.term;
+        let wait = if is_lap { waits.result } else { waits.answer };
+        term <= self.term && self.decided_at.is_some_and(|at| self.now < at + wait)
     }
 
     pub(super) fn tell(&mut self, event: ElectionEvent) {
@@ -344,7 +365,7 @@ impl Node {
         if !news {
             return false;
         }
-        self.stragglers_until = self.now + timing.waits.answer;
+        self.decided_at = Some(self.now);
         self.seats.iter_mut().for_each(|seat| seat.open = true);
         if winner == id {
             self.set_phase(Phase::Leading { next_heartbeat: self.now + timing.heartbeat });

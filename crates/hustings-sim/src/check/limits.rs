@@ -16,7 +16,7 @@ const LEAP: u64 = 10_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
-    /// The majority rule is off.
+    /// The members run the textbook engine, which has no majority rule.
     NoQuorum,
     /// A clock's rate is off by more than `rho`.
     Clock,
@@ -47,6 +47,7 @@ impl Limit {
             Self::StoodStill | Self::Twin => {
                 matches!(promise, Promise::P1 | Promise::P2 | Promise::R1)
             }
+            _ if promise == Promise::OneCoordinator => self == Self::Clock,
             Self::Unfenced | Self::DuesLost => promise == Promise::P1,
             Self::StateLost | Self::Leapt => promise == Promise::P2,
             Self::NoQuorum | Self::Clock | Self::WipedInChange | Self::Unformed | Self::Forced => {

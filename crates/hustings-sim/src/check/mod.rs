@@ -5,6 +5,7 @@
 
 mod best_leader;
 mod limits;
+mod one_coordinator;
 mod one_leader;
 mod one_lease;
 mod progress;
@@ -21,8 +22,8 @@ pub use limits::Limit;
 pub(crate) use progress::timely_latency;
 use serde::Serialize;
 
-use crate::NoteKind;
 use crate::world::{Group, World, nanos};
+use crate::{Engine, NoteKind};
 
 /// Something that the protocol promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -42,6 +43,9 @@ pub enum Promise {
     R11,
     /// In a sound cluster, the voters become those that the file wants.
     M5,
+    /// The textbook engine's only promise: once the network is quiet, each connected side follows
+    /// its highest live member.
+    OneCoordinator,
     /// A node keeps to what its driver relies on, such as one write at a time.
     Contract,
 }
@@ -50,6 +54,7 @@ impl fmt::Display for Promise {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Contract => f.write_str("the driver's contract"),
+            Self::OneCoordinator => f.write_str("the promise of one coordinator"),
             promise => fmt::Debug::fmt(promise, f),
         }
     }
@@ -80,6 +85,8 @@ pub(crate) struct Judge {
     pub breaches: Vec<Breach>,
     /// The latest leadership's term.
     pub term: Term,
+    /// When it began.
+    pub led_since: u64,
     /// The longest lease that any file has named.
     pub lease: u64,
     /// The longest grace that any file has named.
@@ -109,6 +116,7 @@ impl Judge {
         let mut judge = Self {
             breaches: Vec::new(),
             term: Term(0),
+            led_since: 0,
             lease: 0,
             grace: 0,
             limits: Vec::new(),
@@ -129,7 +137,10 @@ impl Judge {
     pub fn note_file(&mut self, file: &Settings) {
         self.lease = self.lease.max(nanos(file.timing.lease));
         self.grace = self.grace.max(nanos(file.timing.grace));
-        if !file.quorum {
+    }
+
+    pub fn note_engine(&mut self, engine: Engine) {
+        if engine == Engine::Textbook {
             self.pass(Limit::NoQuorum);
         }
     }
@@ -155,6 +166,10 @@ impl World {
     }
 
     pub fn audit(&mut self) {
+        if self.engine == Engine::Textbook {
+            self.check_lasting_split();
+            return self.check_one_coordinator();
+        }
         self.check_progress();
         self.check_best_leader();
         self.check_voters();
@@ -162,10 +177,19 @@ impl World {
 
     /// Waits until every promise of progress is kept, or has had its time.
     pub fn settle(&mut self) {
-        let step = self.judge.lease / 4;
+        let step = self.judge.lease / if self.engine == Engine::Safe { 4 } else { 24 };
         self.wait(step, None);
-        while self.awaits_leader() || self.awaits_best_leader() || self.awaits_voters() {
+        while !self.is_spent() && self.awaits_progress() {
             self.wait(step, None);
+        }
+    }
+
+    fn awaits_progress(&mut self) -> bool {
+        match self.engine {
+            Engine::Safe => {
+                self.awaits_leader() || self.awaits_best_leader() || self.awaits_voters()
+            }
+            Engine::Textbook => self.awaits_coordinator(),
         }
     }
 }

@@ -10,7 +10,7 @@ impl Host {
     /// ends them as it wakes; but fencing promises more, so there they count until power is cut.
     pub fn is_working(&self) -> bool {
         let fenced = || self.settings.listing(self.id).is_some_and(|listing| listing.fenced);
-        self.keeper.term().is_some() && (self.life != Life::Suspended || fenced())
+        self.led_term().is_some() && (self.life != Life::Suspended || fenced())
     }
 }
 

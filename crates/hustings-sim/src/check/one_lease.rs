@@ -15,8 +15,7 @@ impl World {
     /// To be called when `index` wins the lease.
     pub fn check_one_lease(&mut self, index: usize) {
         let holder = (self.lease_holders() & !Group::of(index)).iter().next();
-        // With no quorum there is no lease to speak of, and P1 tells the story.
-        if let Some(holder) = holder.filter(|_| self.hosts[index].settings.quorum) {
+        if let Some(holder) = holder {
             let (winner, holder) = (self.hosts[index].id, self.hosts[holder].id);
             self.breach(Promise::R1, format!("{winner} wins the lease while {holder} holds it"));
         }

@@ -167,6 +167,9 @@ impl World {
     }
 
     pub fn check_progress(&mut self) {
+        if self.engine == crate::Engine::Textbook {
+            return;
+        }
         let Some(time) = self.leaderless_for().filter(|&it| it > 4 * self.judge.lease) else {
             return;
         };

@@ -129,10 +129,14 @@ impl<'a> Run<'a> {
 
     fn turn(&mut self, own: usize, act: impl FnOnce(&mut Nominator, &Field<'_>, &mut Vec<Step>)) {
         let member = &mut self.members[own];
-        if let Some(seat) = member.known_dead { self.seats[seat].open = false; }
+        if let Some(seat) = member.known_dead {
+            self.seats[seat].open = false;
+        }
         let field = Field { seats: &self.seats, own, waits: self.waits, now: Instant(self.tick) };
         act(&mut member.nominator, &field, &mut self.steps);
-        if let Some(seat) = member.known_dead { self.seats[seat].open = true; }
+        if let Some(seat) = member.known_dead {
+            self.seats[seat].open = true;
+        }
         if let Some(Instant(due)) = member.nominator.poll_timeout()
             && due < member.alarm
         {

@@ -11,7 +11,7 @@ use std::str::FromStr;
 use hustings_core::{ElectionEvent, Event, MemberId};
 
 use crate::script::KINDS;
-use crate::{Flight, Note, NoteKind, Span, SpanState, Trace};
+use crate::{Engine, Flight, Note, NoteKind, Span, SpanState, Trace};
 
 /// The letters in a line of a note.
 const COLUMNS: usize = 46;
@@ -119,7 +119,7 @@ impl<'a> Diagram<'a> {
             .filter(|flight| self.window.contains(&flight.sent_us) && self.shown.includes(flight))
             .collect();
         let mut notes: Vec<_> = (trace.notes.iter())
-            .filter(|note| self.window.contains(&note.at_us) && is_drawn(note))
+            .filter(|note| self.window.contains(&note.at_us) && is_drawn(note, trace.engine))
             .collect();
         let last_flight = flights.get(limit).map(|flight| flight.sent_us);
         let cut = last_flight.into_iter().chain(notes.get(limit).map(|note| note.at_us)).min();
@@ -150,13 +150,16 @@ fn cargo(flight: &Flight) -> Option<String> {
     }
 }
 
-/// Arrows and bars show what members say of themselves, but for a wait that ran out.
-fn is_drawn(note: &Note) -> bool {
-    note.kind != NoteKind::Event
-        || matches!(
-            note.event,
-            Some(Event::Election(ElectionEvent::NoAnswer { .. } | ElectionEvent::NoResult))
-        )
+/// Arrows and bars show what members say of themselves, but for a wait that ran out and what
+/// their services do.
+fn is_drawn(note: &Note, engine: Engine) -> bool {
+    match &note.event {
+        None | Some(Event::Election(ElectionEvent::NoAnswer { .. } | ElectionEvent::NoResult)) => {
+            true
+        }
+        Some(Event::Election(ElectionEvent::LeaderLost { .. })) => engine == Engine::Textbook,
+        Some(_) => false,
+    }
 }
 
 impl Scene<'_> {

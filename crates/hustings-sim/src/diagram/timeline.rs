@@ -56,7 +56,9 @@ impl<'a> Timeline<'a> {
             .chain(scene.spans.iter().flat_map(|span| [span.from_us, span.to_us]))
             .chain(scene.notes.iter().map(|note| note.at_us))
             .chain([scene.from_us, scene.to_us])
-            .chain((scene.from_us..=scene.to_us).step_by(1000).take_while(|_| scene.counts_delays()))
+            .chain(
+                (scene.from_us..=scene.to_us).step_by(1000).take_while(|_| scene.counts_delays()),
+            )
             .map(|at_us| (at_us, 0.0))
             .collect();
         let (mut breaks, mut lines) = (Vec::new(), Vec::new());

@@ -35,6 +35,10 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
         actions: Vec::with_capacity(64),
         cures: Vec::new(),
     };
+    if search.engine == crate::Engine::Textbook {
+        author.textbook(search);
+        return author.finish();
+    }
     // Few kinds of fault in each run reach deeper than all kinds in every run.
     let rarity = author.pick(&[2, 3, 5]);
     let mut mix: Vec<_> = Fault::ALL.into_iter().filter(|_| author.one_in(rarity)).collect();
@@ -55,11 +59,15 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
         change.apply(&mut edited);
         edited.check().map(|()| file = edited).is_ok()
     });
-    let steps = author.actions.into_iter().map(|action| Step { line: 0, action }).collect();
-    Script { setup: author.setup, steps }
+    author.finish()
 }
 
 impl Author {
+    fn finish(self) -> Script {
+        let steps = self.actions.into_iter().map(|action| Step { line: 0, action }).collect();
+        Script { setup: self.setup, steps }
+    }
+
     pub fn one_in(&mut self, odds: u32) -> bool {
         self.rng.u32(..odds) == 0
     }
@@ -102,6 +110,7 @@ impl Author {
             _ => self.pick(&[2, 3, 3, 3, 3, 3, 3, 4, 5, 5]),
         };
         self.setup.members = (1..=count).map(MemberId).collect();
+        self.setup.ring.clone_from(&self.setup.members);
         self.lease = Duration::from_millis(self.pick(&[100, 200, 200, 1000]));
         let lease = self.lease;
         let algorithm = self.pick(&Algorithm::ALL);
@@ -118,7 +127,6 @@ impl Author {
             changes.push(Change::Preempt((!self.one_in(5)).then_some(wait)));
         }
         let options = [
-            (8, Change::Textbook(true)),
             (8, Change::Grace(self.time(5, 150))),
             (4, Change::Priority(self.id(), self.rng.i32(-1..=1))),
             (if count > 2 { 10 } else { u32::MAX }, Change::Witness(self.id())),

@@ -3,6 +3,7 @@
 mod faults;
 mod generate;
 mod shrink;
+mod textbook;
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hustings_core::{Algorithm, Planted};
 
-use crate::{Breach, Script, Tally};
+use crate::{Breach, Engine, Script, Tally};
 
 /// How many seeds a thread takes at a time.
 const BATCH: u64 = 64;
@@ -18,6 +19,8 @@ const BATCH: u64 = 64;
 /// Which scripts to make, and on what nodes to play them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Search {
+    /// What the members run.
+    pub engine: Engine,
     /// One algorithm; by default each seed picks its own.
     pub algorithm: Option<Algorithm>,
     /// Whether the clusters have fence agents. A third of those are pairs.

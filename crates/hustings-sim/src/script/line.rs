@@ -2,20 +2,19 @@
 
 use hustings_core::{Algorithm, Force, Request, Term};
 
+use super::engine::{ENGINE_VERBS, USE_VERBS, engine, use_line};
 use super::print::{BLOWS, HEALTHS};
 use super::words::{Parsed, Words};
 use super::{Action, Agent, Cable, Change, Cue, DiskMode, Expectation, Fate, Job, Rule, Weather};
 
-pub(super) const CHANGE_VERBS: [&str; 13] = [
+pub(super) const CHANGE_VERBS: [&str; 11] = [
     "algorithm",
     "lease",
     "heartbeat",
     "grace",
     "preempt",
     "fence-delay",
-    "quorum",
     "damping",
-    "textbook",
     "priority",
     "witness",
     "voters",
@@ -23,17 +22,18 @@ pub(super) const CHANGE_VERBS: [&str; 13] = [
 ];
 const CLUSTER_VERBS: [&str; 8] =
     ["members", "ids", "title", "seed", "links", "fence", "drain", "overrun"];
-const ACTION_VERBS: &str = "say begin mark wait settle expect repeat end elect stand ask reload \
+const ACTION_VERBS: &str = "say begin mark wait settle expect repeat end elect notice stand ask reload \
     clock disk job health agent partition isolate cut mend heal latency loss duplicate pass drop \
     hold copy delay narrow deliver grow twin";
 
 pub(super) fn is_setup(word: &str) -> bool {
-    CLUSTER_VERBS.contains(&word) || CHANGE_VERBS.contains(&word)
+    CLUSTER_VERBS.contains(&word) || CHANGE_VERBS.contains(&word) || ENGINE_VERBS.contains(&word)
 }
 
 fn verbs() -> impl Iterator<Item = &'static str> {
     let blows = BLOWS.into_iter().map(|(name, _)| name);
-    blows.chain(ACTION_VERBS.split(' ')).chain(CLUSTER_VERBS).chain(CHANGE_VERBS)
+    let actions = blows.chain(ACTION_VERBS.split(' ')).chain(USE_VERBS);
+    actions.chain(CLUSTER_VERBS).chain(CHANGE_VERBS).chain(ENGINE_VERBS)
 }
 
 pub(super) fn is_verb(word: &str) -> bool {
@@ -62,9 +62,7 @@ pub(super) fn change(words: &mut Words<'_>) -> Parsed<Change> {
         "preempt" if words.eat("never") => Change::Preempt(None),
         "preempt" => Change::Preempt(Some(words.duration()?)),
         "fence-delay" => Change::FenceDelay(words.duration()?),
-        "quorum" => Change::Quorum(words.switch()?),
         "damping" => Change::Damping(words.switch()?),
-        "textbook" => Change::Textbook(words.switch()?),
         "priority" => Change::Priority(words.id()?, words.parse("a priority")?),
         "witness" => Change::Witness(words.id()?),
         "listed" => Change::Listed(words.ids()?),
@@ -76,6 +74,9 @@ pub(super) fn action(words: &mut Words<'_>, links: usize) -> Parsed<Action> {
     if let Ok(blow) = words.choice(&BLOWS) {
         return Ok(Action::Host(blow, words.who()?));
     }
+    if USE_VERBS.contains(&&*words.peek()) {
+        return use_line(words).map(Action::Use);
+    }
     Ok(match &*words.word() {
         "say" => Action::Say(words.text()),
         "begin" => Action::Begin,
@@ -84,9 +85,16 @@ pub(super) fn action(words: &mut Words<'_>, links: usize) -> Parsed<Action> {
         "settle" => Action::Settle,
         "expect" => Action::Expect(expectation(words)?),
         "elect" => Action::Ask(words.who()?, Request::Election),
+        "notice" => Action::Notice(words.who()?),
         "stand" => Action::Ask(words.who()?, Request::Stand),
         "ask" => Action::Ask(words.who()?, request(words)?),
-        "reload" => Action::Reload(words.who()?, change(words)?),
+        "reload" => match (words.who()?, engine(words)?) {
+            (who, None) => Action::Reload(who, change(words)?),
+            (super::Who::All, Some(engine)) => Action::Switch(engine),
+            (_, Some(_)) => {
+                return Err("all members run one engine; write `reload all` to change it".into());
+            }
+        },
         "clock" => Action::Clock(words.group(false)?, words.percent(-50.0..=50.0)?),
         "disk" => Action::Disk(words.who()?, disk(words)?),
         "job" => Action::Job(words.who()?, job(words)?),

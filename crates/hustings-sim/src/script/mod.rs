@@ -1,14 +1,19 @@
 //! Scenario scripts: a cluster, and what is done to it. `docs/simulator.md` has the language.
 
+mod engine;
 mod line;
 mod parse;
 mod print;
 mod words;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, Health, Listing, MemberId, Request, Role, Settings, Timing};
 pub use parse::ScriptError;
+
+use crate::Engine;
 
 /// A cluster, and what is done to it. It parses from text and prints as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +27,10 @@ impl Script {
     pub const MAX_BYTES: usize = 1 << 20;
     /// The most steps, with every `repeat` written out.
     pub const MAX_STEPS: usize = 100_000;
-    /// The most heartbeat messages that a script's waits may add up to.
+    /// The most messages that `lose` may name.
+    pub const MAX_DROPPED: usize = 1000;
+    /// The most messages in a run. A script whose waits add up to more is refused, and a run that
+    /// passes it all the same is ended there.
     pub const MAX_MESSAGES: u64 = 200_000_000;
 
     /// What the script says that it shows.
@@ -39,10 +47,46 @@ impl Script {
         self
     }
 
-    /// The same script with the majority rule on or off.
+    /// The engine that the members start on.
     #[must_use]
-    pub fn with_quorum(mut self, on: bool) -> Self {
-        self.setup.changes.push(Change::Quorum(on));
+    pub const fn engine(&self) -> Engine {
+        self.setup.engine
+    }
+
+    /// The textbook engine's options.
+    #[must_use]
+    pub const fn variant(&self) -> Variant {
+        self.setup.variant
+    }
+
+    /// The same script, at the same pace, on another engine.
+    #[must_use]
+    pub fn with_engine(mut self, engine: Engine) -> Self {
+        self.setup.engine = engine;
+        if engine == Engine::Safe {
+            self.setup.variant = Variant::default();
+        }
+        self
+    }
+
+    /// The same script on the safe engine, which has the majority rule, or on the textbook's.
+    #[must_use]
+    pub fn with_quorum(self, on: bool) -> Self {
+        self.with_engine(if on { Engine::Safe } else { Engine::Textbook })
+    }
+
+    /// The same script with other options for the textbook engine.
+    #[must_use]
+    pub const fn with_variant(mut self, variant: Variant) -> Self {
+        self.setup.variant = variant;
+        self
+    }
+
+    /// The same script, in which the network also loses these messages. They are given by their
+    /// places, from 0, among those of the trace that are not routine.
+    #[must_use]
+    pub fn with_dropped(mut self, places: Vec<usize>) -> Self {
+        self.setup.dropped.extend(places);
         self
     }
 
@@ -68,6 +112,14 @@ pub(crate) struct Setup {
     pub seed: u64,
     /// In rising order.
     pub members: Vec<MemberId>,
+    /// The members in ring order.
+    pub ring: Vec<MemberId>,
+    pub engine: Engine,
+    pub variant: Variant,
+    /// Whether the timing starts from the classroom's; by default not.
+    pub classroom: Option<bool>,
+    /// The places of the messages that are lost, among the story's that are not routine.
+    pub dropped: BTreeSet<usize>,
     /// How many separate networks join the members.
     pub links: usize,
     pub fence: bool,
@@ -84,6 +136,11 @@ impl Default for Setup {
             title: String::new(),
             seed: 0,
             members: Vec::new(),
+            ring: Vec::new(),
+            engine: Engine::Safe,
+            variant: Variant::default(),
+            classroom: None,
+            dropped: BTreeSet::new(),
             links: 1,
             fence: false,
             drain: Duration::from_secs(30),
@@ -99,6 +156,12 @@ impl Setup {
         let listing = |&id| Listing { fenced: self.fence, ..Listing::new(id) };
         let mut settings =
             Settings::new(MemberId::default(), self.members.iter().map(listing).collect());
+        if !self.ring.is_sorted() {
+            settings.ring.clone_from(&self.ring);
+        }
+        if self.classroom == Some(true) {
+            settings.timing = Timing::classroom();
+        }
         // The lease sets the defaults that other lines override, wherever they stand.
         let is_lease = |change: &&Change| matches!(change, Change::Lease(_));
         let others = self.changes.iter().filter(|change| !is_lease(change));
@@ -119,9 +182,7 @@ pub(crate) enum Change {
     Grace(Duration),
     Preempt(Option<Duration>),
     FenceDelay(Duration),
-    Quorum(bool),
     Damping(bool),
-    Textbook(bool),
     Priority(MemberId, i32),
     Witness(MemberId),
     /// All others become contenders.
@@ -148,9 +209,7 @@ impl Change {
             Self::Grace(grace) => timing.grace = grace,
             Self::Preempt(preempt) => (timing.preempt, timing.preempt_by_id) = (preempt, true),
             Self::FenceDelay(delay) => timing.fence_delay = delay,
-            Self::Quorum(on) => settings.quorum = on,
             Self::Damping(on) => settings.damping = on,
-            Self::Textbook(on) => settings.textbook = on,
             Self::Priority(id, priority) => {
                 members.filter(|it| it.id == id).for_each(|it| it.priority = priority);
             }
@@ -206,6 +265,28 @@ pub(crate) enum Action {
     /// The clone is switched off.
     EndTwin,
     Net(Weather),
+    /// These members give the coordinator up now.
+    Notice(Who),
+    /// Every member that is up restarts on this engine.
+    Switch(Engine),
+    Use(Use),
+}
+
+/// Something that is asked of a service that runs on the leader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Lock(Who),
+    Unlock(Who),
+    Write(Who, String),
+    Read(Who),
+    /// From now on primaries write to a store first. A fenced one refuses a stale term.
+    Store {
+        fenced: bool,
+    },
+    /// Sets the time of day this many nanoseconds ahead of the true time.
+    Offset(Who, i128),
+    /// The leader synchronises the clocks.
+    Sync,
 }
 
 /// Something that is done to the network.
@@ -354,12 +435,13 @@ pub(crate) enum Expectation {
     Says(Who, String),
 }
 
-/// The kinds of message, as `Message::kind` names them.
-pub(crate) const KINDS: [&str; 16] = [
+/// The kinds of message, of both engines and of the uses.
+pub(crate) const KINDS: [&str; 26] = [
     "election",
     "ok",
     "coordinator",
     "ack",
+    "heartbeat",
     "presence",
     "acquire",
     "grant",
@@ -372,4 +454,13 @@ pub(crate) const KINDS: [&str; 16] = [
     "inquire",
     "inform",
     "petition",
+    "request",
+    "granted",
+    "unlock",
+    "write",
+    "stored",
+    "refused",
+    "poll",
+    "time",
+    "adjust",
 ];

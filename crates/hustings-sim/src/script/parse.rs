@@ -3,11 +3,13 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use hustings_core::{MAX_MEMBERS, MemberId, Settings};
+use hustings_core::{Health, MAX_MEMBERS, MAX_VOTERS, MemberId, Request, Settings};
 
+use super::engine::{ENGINE_VERBS, textbook_has_no};
 use super::line;
 use super::words::{Parsed, Words};
-use super::{Action, Change, Script, Setup, Step};
+use super::{Action, Blow, Change, DiskMode, Script, Setup, Step, Weather};
+use crate::Engine;
 
 /// The most separate networks.
 const MAX_LINKS: usize = 4;
@@ -39,6 +41,10 @@ struct Parser {
     /// How many steps `messages` covers.
     reckoned: usize,
     messages: u128,
+    /// Whether a member may have come back since the last `settle`, to take the lead after `preempt`.
+    returned: bool,
+    /// The engine as the steps so far have left it.
+    engine: Engine,
 }
 
 impl FromStr for Script {
@@ -103,6 +109,9 @@ impl Parser {
             ));
         }
         let setup = &mut self.setup;
+        if ENGINE_VERBS.contains(&&*verb) {
+            return setup.engine_line(&mut words);
+        }
         if line::CHANGE_VERBS.contains(&&*verb) {
             if members.is_empty() && ["priority", "witness", "voters", "listed"].contains(&&*verb) {
                 return Err(no_members());
@@ -117,9 +126,9 @@ impl Parser {
             "members" => {
                 let count: u32 = words.parse("the number of members")?;
                 words.end().map_err(|error| error + "; `ids` takes a list")?;
-                setup.members = members_from(1..=count)?;
+                setup.set_ring(1..=count)?;
             }
-            "ids" => setup.members = ids(&mut words)?,
+            "ids" => setup.set_ring(ids(&mut words)?)?,
             "title" => setup.title = words.text(),
             "seed" => setup.seed = words.parse("a whole number")?,
             "links" => setup.links = words.parse("the number of links")?,
@@ -138,6 +147,15 @@ impl Parser {
             return Err(no_members());
         }
         if self.settings.is_none() {
+            self.setup.check_engine()?;
+            self.engine = self.setup.engine;
+            // Nobody votes under the textbook engine, but the script may be played on the other.
+            let setup = &mut self.setup;
+            if self.engine == Engine::Textbook
+                && setup.settings().wanted_voters().count() > MAX_VOTERS
+            {
+                setup.changes.push(Change::Voters(setup.members[..MAX_VOTERS].into()));
+            }
             self.adopt(self.setup.settings())?;
         }
         Ok(())
@@ -180,8 +198,14 @@ impl Parser {
     }
 
     fn push(&mut self, action: Option<Action>, line: usize) -> Parsed<()> {
-        if let Some(Action::Reload(_, change)) = &action {
-            self.reload(change)?;
+        let lack = action.as_ref().and_then(Action::textbook_lacks);
+        if let Some(lack) = lack.filter(|_| self.engine == Engine::Textbook) {
+            return Err(textbook_has_no(lack));
+        }
+        match &action {
+            Some(Action::Reload(_, change)) => self.reload(change)?,
+            Some(Action::Switch(engine)) => self.engine = *engine,
+            _ => {}
         }
         self.steps.extend(action.map(|action| Step { line, action }));
         if self.steps.len() > Script::MAX_STEPS {
@@ -201,11 +225,31 @@ impl Parser {
         let (Some(settings), Some(heartbeat)) = (&self.settings, self.heartbeat) else {
             return Ok(());
         };
-        let each_beat = 2 * settings.members.len() * settings.wanted_voters().count();
+        let (senders, preempt) = match self.engine {
+            Engine::Safe => (settings.wanted_voters().count(), settings.timing.preempt),
+            Engine::Textbook => (1, None),
+        };
+        let each_beat = 2 * settings.members.len() * senders;
+        let mut mend = "wait less";
         for step in self.steps.iter().skip(self.reckoned) {
             let time = match step.action {
                 Action::Wait(time, _) => time,
-                Action::Begin | Action::Settle => settings.timing.lease * SETTLE_LEASES,
+                Action::Begin | Action::Settle => {
+                    let preempt = preempt.filter(|_| std::mem::take(&mut self.returned));
+                    if preempt.is_some() {
+                        mend = "this line waits out `preempt`, so shorten that";
+                    }
+                    settings.timing.lease * SETTLE_LEASES + preempt.unwrap_or_default()
+                }
+                Action::Host(Blow::Recover | Blow::Resume | Blow::Exit, _)
+                | Action::Net(Weather::Heal | Weather::Mend(_))
+                | Action::Reload(_, Change::Priority(..) | Change::Voters(_) | Change::Listed(_))
+                | Action::Ask(_, Request::Resume | Request::Resign | Request::Stand)
+                | Action::Health(_, Health::Passing)
+                | Action::Disk(_, DiskMode::Ok) => {
+                    self.returned = true;
+                    continue;
+                }
                 _ => continue,
             };
             self.messages += time.as_nanos() * each_beat as u128 / heartbeat.as_nanos();
@@ -214,7 +258,7 @@ impl Parser {
         if self.messages > Script::MAX_MESSAGES.into() {
             return Err(format!(
                 "the waits so far would take about {} messages, and the limit is {}; \
-                 wait less, or use a longer lease or fewer members",
+                 {mend}, or use a longer lease or fewer members",
                 self.messages,
                 Script::MAX_MESSAGES
             ));
@@ -227,29 +271,33 @@ fn too_many_steps() -> String {
     format!("the script would have more than the limit of {} steps", Script::MAX_STEPS)
 }
 
-fn members_from(ids: impl IntoIterator<Item = u32>) -> Parsed<Vec<MemberId>> {
-    let mut members: Vec<_> = ids.into_iter().take(MAX_MEMBERS + 1).map(MemberId).collect();
-    members.sort_unstable();
-    if let Some([id, _]) = members.windows(2).find(|pair| pair[0] == pair[1]) {
-        return Err(format!("id {id} is listed twice"));
+impl Setup {
+    /// Names the members, in ring order.
+    fn set_ring(&mut self, ids: impl IntoIterator<Item = u32>) -> Parsed<()> {
+        self.ring = ids.into_iter().take(MAX_MEMBERS + 1).map(MemberId).collect();
+        self.members.clone_from(&self.ring);
+        self.members.sort_unstable();
+        if let Some([id, _]) = self.members.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(format!("id {id} is listed twice"));
+        }
+        if !(1..=MAX_MEMBERS).contains(&self.members.len()) {
+            return Err(format!("there may be from 1 to {MAX_MEMBERS} members"));
+        }
+        Ok(())
     }
-    if !(1..=MAX_MEMBERS).contains(&members.len()) {
-        return Err(format!("there may be from 1 to {MAX_MEMBERS} members"));
-    }
-    Ok(members)
 }
 
-fn ids(words: &mut Words<'_>) -> Parsed<Vec<MemberId>> {
+/// Ids and ranges, which may rise or fall.
+fn ids(words: &mut Words<'_>) -> Parsed<impl Iterator<Item = u32> + use<>> {
     let mut ranges = Vec::new();
     while ranges.is_empty() || words.eat(",") || !words.is_empty() {
         let error = words.wanted("an id, or a range such as 0..7");
         let word = words.word();
         let (first, last) = word.split_once("..").unwrap_or((&word, &word));
         let (Ok(first), Ok(last)) = (first.parse::<u32>(), last.parse()) else { return Err(error) };
-        if first > last {
-            return Err(format!("the range {word} is empty; write {last}..{first}"));
-        }
-        ranges.push(first..=last);
+        ranges.push((first, last));
     }
-    members_from(ranges.into_iter().flatten())
+    Ok(ranges.into_iter().flat_map(|(first, last)| {
+        (0..=first.abs_diff(last)).map(move |by| if first < last { first + by } else { first - by })
+    }))
 }

@@ -7,8 +7,9 @@ use hustings_core::{Force, Health, MemberId, Request};
 
 use super::{
     Action, Agent, Blow, Cable, Change, Cue, DiskMode, Expectation, Fate, Filter, Job, Rule,
-    Script, Setup, Weather, Who,
+    Script, Setup, Use, Weather, Who,
 };
+use crate::Engine;
 
 pub(super) const BLOWS: [(&str, Blow); 10] = [
     ("crash", Blow::Crash),
@@ -69,13 +70,35 @@ impl Display for Setup {
         if !self.title.is_empty() {
             writeln!(f, "title {}", self.title)?;
         }
-        match self.members[..] {
-            [MemberId(1), .., MemberId(last)] if last as usize == self.members.len() => {
+        match self.ring[..] {
+            [MemberId(1), .., MemberId(last)]
+                if last as usize == self.ring.len() && self.ring.is_sorted() =>
+            {
                 writeln!(f, "members {last}")?;
             }
-            _ => writeln!(f, "ids {}", Ids(&self.members))?,
+            _ => writeln!(f, "ids {}", Ids(&self.ring))?,
         }
         writeln!(f, "seed {}", self.seed)?;
+        if self.engine == Engine::Textbook {
+            writeln!(f, "engine {}", self.engine)?;
+        }
+        match (self.engine, self.classroom == Some(true)) {
+            (Engine::Textbook, false) => writeln!(f, "timing default")?,
+            (Engine::Safe, true) => writeln!(f, "timing classroom")?,
+            _ => {}
+        }
+        for (name, on) in [
+            ("best-case", self.variant.best_case),
+            ("lowest-wins", self.variant.lowest_wins),
+            ("single-timeout", self.variant.single_timeout),
+        ] {
+            if on {
+                writeln!(f, "{name} on")?;
+            }
+        }
+        for place in &self.dropped {
+            writeln!(f, "lose {}", place.saturating_add(1))?;
+        }
         if self.links != default.links {
             writeln!(f, "links {}", self.links)?;
         }
@@ -102,9 +125,7 @@ impl Display for Change {
             Self::Preempt(Some(time)) => write!(f, "preempt {}", Time(time)),
             Self::Preempt(None) => f.write_str("preempt never"),
             Self::FenceDelay(time) => write!(f, "fence-delay {}", Time(time)),
-            Self::Quorum(on) => write!(f, "quorum {}", switch(on)),
             Self::Damping(on) => write!(f, "damping {}", switch(on)),
-            Self::Textbook(on) => write!(f, "textbook {}", switch(on)),
             Self::Priority(id, priority) => write!(f, "priority {id} {priority}"),
             Self::Witness(id) => write!(f, "witness {id}"),
             Self::Voters(ref ids) => write!(f, "voters {}", Ids(ids)),
@@ -144,6 +165,28 @@ impl Display for Action {
             Self::Twin(id, who) => write!(f, "twin {id} for {who}"),
             Self::EndTwin => f.write_str("twin off"),
             Self::Net(weather) => weather.fmt(f),
+            Self::Notice(who) => write!(f, "notice {who}"),
+            Self::Switch(engine) => write!(f, "reload all engine {engine}"),
+            Self::Use(action) => action.fmt(f),
+        }
+    }
+}
+
+impl Display for Use {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lock(who) => write!(f, "lock {who}"),
+            Self::Unlock(who) => write!(f, "unlock {who}"),
+            Self::Write(who, value) => write!(f, "write {who} {value}"),
+            Self::Read(who) => write!(f, "read {who}"),
+            Self::Store { fenced } => {
+                write!(f, "store {}", if *fenced { "fenced" } else { "plain" })
+            }
+            Self::Offset(who, nanos) => {
+                let time = Time(Duration::from_nanos_u128(nanos.unsigned_abs()));
+                write!(f, "offset {who} {}{time}", if *nanos < 0 { '-' } else { '+' })
+            }
+            Self::Sync => f.write_str("sync"),
         }
     }
 }

@@ -9,6 +9,7 @@ use super::{Filter, KINDS, Who};
 
 /// No wait in a script is longer.
 const MAX_DURATION: Duration = Duration::from_hours(24 * 30);
+const A_TIME: &str = "a time with its unit, such as 500ms or 2s";
 
 pub(super) type Parsed<T> = Result<T, String>;
 
@@ -92,16 +93,20 @@ impl<'a> Words<'a> {
     }
 
     pub fn duration(&mut self) -> Parsed<Duration> {
-        let error = self.wanted("a time with its unit, such as 500ms or 2s");
+        let error = self.wanted(A_TIME);
+        self.signed_duration()?.try_into().map_err(|_| error)
+    }
+
+    pub fn signed_duration(&mut self) -> Parsed<jiff::SignedDuration> {
+        let error = self.wanted(A_TIME);
         let mut text = self.word();
         if text.ends_with(|letter: char| letter.is_ascii_digit()) {
             text += &self.word();
         }
-        let duration = text.parse::<jiff::SignedDuration>().ok();
-        match duration.and_then(|it| Duration::try_from(it).ok()) {
-            Some(duration) if duration <= MAX_DURATION => Ok(duration),
-            Some(_) => Err(format!("{text} is longer than the limit of 720h")),
-            None => Err(error),
+        match text.parse::<jiff::SignedDuration>() {
+            Ok(duration) if duration.unsigned_abs() <= MAX_DURATION => Ok(duration),
+            Ok(_) => Err(format!("{text} is longer than the limit of 720h")),
+            Err(_) => Err(error),
         }
     }
 

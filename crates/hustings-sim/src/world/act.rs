@@ -4,12 +4,19 @@ use hustings_core::{Listed, Request, Term};
 
 use super::host::Input;
 use super::{Life, World, nanos};
-use crate::NoteKind;
 use crate::script::{Action, Blow, Expectation, Step, Who};
+use crate::{Engine, NoteKind};
 
 impl World {
     /// Carries out a step. An expectation that is not met gives a line that says so.
     pub fn act(&mut self, step: &Step) -> Option<String> {
+        if let Some(lack) = step.action.textbook_lacks().filter(|_| self.engine == Engine::Textbook)
+        {
+            let text =
+                || format!("{}: left out, since the textbook engine has no {lack}", step.action);
+            self.note(NoteKind::Fault, None, text);
+            return None;
+        }
         match &step.action {
             Action::Say(text) => self.note(NoteKind::Remark, None, || text.clone()),
             Action::Begin => {
@@ -20,6 +27,10 @@ impl World {
             Action::Wait(time, cue) => self.wait(nanos(*time), *cue),
             Action::Settle => self.settle(),
             Action::Expect(expectation) => return self.expect(step.line, expectation),
+            Action::Use(action) => {
+                self.note(NoteKind::Fault, None, || action.to_string());
+                self.start_use(action);
+            }
             fault => {
                 self.note(NoteKind::Fault, None, || fault.to_string());
                 self.tally.faults += 1;
@@ -41,7 +52,9 @@ impl World {
                 return self.start_twin(original, self.group(who));
             }
             Action::EndTwin => return self.end_twin(),
+            Action::Switch(engine) => return self.switch_engine(*engine),
             Action::Host(_, who)
+            | Action::Notice(who)
             | Action::Grow(who, _)
             | Action::Ask(who, _)
             | Action::Reload(who, _)
@@ -58,6 +71,7 @@ impl World {
             match *action {
                 Action::Host(blow, _) => self.strike(index, blow),
                 Action::Ask(_, ref request) => self.feed(index, Input::Request(request.clone())),
+                Action::Notice(_) => self.feed(index, Input::Suspicion),
                 Action::Reload(_, ref change) => self.reload(index, change),
                 Action::Clock(_, ppm) => {
                     host.clock.set_rate(self.now, ppm);
@@ -84,6 +98,7 @@ impl World {
             Blow::Wipe => {
                 self.power_off(index);
                 self.hosts[index].disk.content = None;
+                self.hosts[index].last_term = Some(Term(0));
             }
             Blow::Kill if host.life != Life::Suspended => self.end_node(index),
             Blow::Stop => {

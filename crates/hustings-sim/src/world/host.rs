@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hustings_core::{
     Boot, Cause, ElectionEvent, Event, Health, Instant, Leadership, MemberId, Message, Node, Order,
-    Output, Report, Request, Settings, Term,
+    Output, Report, Request, Settings, Term, textbook,
 };
 
 use super::agenda::Due;
@@ -12,10 +12,10 @@ use super::clock::Clock;
 use super::disk::Disk;
 use super::fence::Gun;
 use super::keeper::Keeper;
-use super::network::Packet;
+use super::network::{Packet, Payload};
 use super::{Group, World};
-use crate::NoteKind;
 use crate::script::Change;
+use crate::{Engine, NoteKind};
 
 /// How many messages wait for a frozen node, as in a socket's buffer. Later ones are lost.
 const MAX_INBOX: usize = 64;
@@ -39,6 +39,8 @@ pub(super) enum Input {
     Stored(bool),
     Health(Health),
     Request(Request),
+    /// The leader is to be given up now.
+    Suspicion,
     Settings(Settings),
 }
 
@@ -47,6 +49,9 @@ pub(crate) struct Host {
     pub settings: Settings,
     pub life: Life,
     pub node: Option<Box<Node>>,
+    /// What it runs in place of `node` under the textbook engine, and that one's term at its end.
+    pub textbook: Option<Box<textbook::Node>>,
+    pub last_term: Option<Term>,
     pub clock: Clock,
     pub disk: Disk,
     pub keeper: Keeper,
@@ -77,6 +82,8 @@ impl Host {
             settings,
             life: Life::Off,
             node: None,
+            textbook: None,
+            last_term: None,
             clock,
             disk: Disk::default(),
             keeper,
@@ -91,9 +98,27 @@ impl Host {
         }
     }
 
+    /// Whether it has a node, though that may be frozen.
+    pub const fn is_up(&self) -> bool {
+        self.node.is_some() || self.textbook.is_some()
+    }
+
+    /// The latest term that its node knows of.
+    pub fn term(&self) -> Option<Term> {
+        self.node
+            .as_ref()
+            .map(|node| node.term())
+            .or(self.textbook.as_ref().map(|node| node.term()))
+    }
+
+    /// The term of its duties. A textbook coordinator has none but to be one.
+    pub fn led_term(&self) -> Option<Term> {
+        self.keeper.term().or(self.textbook.as_ref().and(self.claim).map(|claim| claim.term))
+    }
+
     /// Whether its node runs.
     pub fn is_running(&self) -> bool {
-        self.life == Life::Awake && self.node.is_some()
+        self.life == Life::Awake && self.is_up()
     }
 
     /// Whether its node has ever taken a packet of the boot that sent this one.
@@ -114,6 +139,9 @@ impl Host {
     fn due(&self) -> Instant {
         let node = self.node.as_ref().filter(|_| self.life == Life::Awake);
         let or_never = |due: Option<Instant>| due.unwrap_or(NO_ALARM.0);
+        if let Some(node) = &self.textbook {
+            return or_never(node.poll_timeout().filter(|_| self.life == Life::Awake));
+        }
         or_never(node.and_then(|node| node.poll_timeout()))
             .min(or_never(self.keeper.due()))
             .min(or_never(self.disk.due()))
@@ -124,8 +152,11 @@ impl Host {
 impl World {
     pub(super) fn boot(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        if host.node.is_some() || host.life == Life::Suspended {
+        if host.is_up() || host.life == Life::Suspended {
             return;
+        }
+        if self.engine == Engine::Textbook {
+            return self.boot_textbook(index);
         }
         let now = host.clock.read(self.now);
         match Node::new(now, host.settings.clone(), host.disk.content, Boot(self.rng.u64(..))) {
@@ -172,6 +203,7 @@ impl World {
     /// Ends the node's process, and with it the agents that it had started.
     pub(super) fn end_node(&mut self, index: usize) {
         let host = &mut self.hosts[index];
+        host.last_term = host.textbook.take().map(|node| node.decided_term()).or(host.last_term);
         (host.node, host.claim, host.leaving) = (None, None, false);
         if host.life == Life::Paused {
             host.life = Life::Awake;
@@ -218,28 +250,38 @@ impl World {
             _ => MemberId::default(),
         };
         let host = &mut self.hosts[index];
-        let Some(node) = host.node.as_deref_mut() else { return };
+        if !host.is_up() {
+            return;
+        }
         if host.life != Life::Awake {
             if host.inbox.len() < MAX_INBOX || !matches!(input, Input::Packet(_)) {
                 host.inbox.push_back(input);
             }
             return;
         }
+        if let Input::Packet(Packet { from, payload: Payload::Use(message), .. }) = input {
+            return self.hear_use(from, index, message);
+        }
+        let Some(node) = host.node.as_deref_mut() else { return self.feed_textbook(index, input) };
         let now = host.clock.read(self.now);
         let refusal = match input {
             Input::Packet(packet) => {
+                let Payload::Safe(message) = packet.payload else { return };
                 let heard = &mut host.heard[packet.from];
-                if packet.boot > *heard && !matches!(packet.message, Message::Will(_)) {
+                if packet.boot > *heard && !matches!(message, Message::Will(_)) {
                     *heard = packet.boot;
                     node.handle_contact(now, from);
                 }
-                return node.handle_message(now, from, packet.message);
+                return node.handle_message(now, from, message);
             }
             Input::OtherBoot(id) => return node.handle_other_boot(now, id),
             Input::Stored(ok) => return node.handle_stored(now, ok),
             Input::Health(health) => return node.handle_health(now, health),
             Input::Request(request) => {
                 node.handle_request(now, request).map_err(|it| it.to_string())
+            }
+            Input::Suspicion => {
+                node.handle_request(now, Request::Election).map_err(|it| it.to_string())
             }
             Input::Settings(file) => node.handle_settings(now, file).map_err(|it| it.to_string()),
         };
@@ -260,6 +302,9 @@ impl World {
         let host = &mut self.hosts[index];
         if matches!(host.life, Life::Off | Life::Suspended) {
             return;
+        }
+        if host.textbook.is_some() {
+            return self.run_textbook_timers(index);
         }
         let now = host.clock.read(self.now);
         host.keeper.advance(now);
@@ -286,6 +331,9 @@ impl World {
     /// Carries out what the node asks for, and passes it the keeper's news.
     #[inline]
     fn pump(&mut self, index: usize) {
+        if self.engine == Engine::Textbook {
+            return self.pump_textbook(index);
+        }
         loop {
             let host = &mut self.hosts[index];
             let Some(node) = host.node.as_deref_mut().filter(|_| host.life == Life::Awake) else {
@@ -317,7 +365,7 @@ impl World {
             && let Some((ticket, heirs)) = host.keeper.will.take()
         {
             for heir in heirs {
-                self.send_to(index, heir, Message::Will(ticket));
+                self.send_to(index, heir, Payload::Safe(Message::Will(ticket)));
             }
         }
         let host = &mut self.hosts[index];
@@ -328,12 +376,13 @@ impl World {
         }
         self.check_replaced(index);
         self.observe(index);
+        self.attend_uses(index);
     }
 
     #[inline]
-    fn send_to(&mut self, from: usize, to: MemberId, message: Message) {
+    pub(super) fn send_to(&mut self, from: usize, to: MemberId, payload: Payload) {
         match self.index(to) {
-            Some(to) => self.send(from, self.route(from, to), message),
+            Some(to) => self.send(from, self.route(from, to), payload),
             None => self.break_contract(from, "sends to a member that does not exist"),
         }
     }
@@ -342,7 +391,7 @@ impl World {
     fn carry_out(&mut self, index: usize, output: Output) {
         let host = &mut self.hosts[index];
         match output {
-            Output::Send { to, message } => self.send_to(index, to, message),
+            Output::Send { to, message } => self.send_to(index, to, Payload::Safe(message)),
             Output::Store(stored) => {
                 if !host.disk.write(host.clock.read(self.now), stored) {
                     self.break_contract(index, "asks for a write while one is under way");

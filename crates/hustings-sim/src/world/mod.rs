@@ -10,8 +10,11 @@ mod host;
 mod keeper;
 mod network;
 mod record;
+mod textbook;
 mod twin;
+mod uses;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use agenda::{Agenda, Due};
@@ -20,15 +23,17 @@ use fastrand::Rng;
 pub(crate) use group::Group;
 use host::Input;
 pub(crate) use host::{Host, Life};
-use hustings_core::{MemberId, Message, Planted, Settings};
+use hustings_core::textbook::Variant;
+use hustings_core::{MemberId, Planted, Settings};
 use keeper::Keeper;
-use network::Network;
+use network::{Network, Payload};
 use record::Record;
 use twin::Twin;
+use uses::Uses;
 
 use crate::check::Judge;
 use crate::script::{Cue, Setup, Who};
-use crate::{NoteKind, Tally};
+use crate::{Engine, NoteKind, Script, Tally};
 
 pub(crate) fn nanos(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
@@ -37,6 +42,8 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 pub(crate) struct World {
     pub now: u64,
     /// The members in the order of `ids`, and then a twin if there has been one.
+    pub engine: Engine,
+    pub variant: Variant,
     pub hosts: Vec<Host>,
     pub twin: Option<Twin>,
     pub net: Network,
@@ -47,7 +54,12 @@ pub(crate) struct World {
     /// The last host to start its duties, and the last to stand.
     pub leader: Option<usize>,
     candidate: Option<usize>,
+    /// In rising order, as the hosts are.
     ids: Vec<MemberId>,
+    ring: Vec<MemberId>,
+    uses: Uses,
+    /// The places of the messages that are to be lost, and how many places have been taken.
+    dropped: (BTreeSet<usize>, usize),
     agenda: Agenda,
     rng: Rng,
     /// What the current wait is for, and whether it has come.
@@ -70,6 +82,8 @@ impl World {
         let hosts: Vec<_> = setup.members.iter().map(host).collect();
         let mut world = Self {
             now: 0,
+            engine: setup.engine,
+            variant: setup.variant,
             net: Network::new(setup.links, hosts.len() + 1, rng.fork()),
             judge: Judge::new(&file, hosts.len() + 1),
             twin: None,
@@ -79,12 +93,16 @@ impl World {
             leader: None,
             candidate: None,
             ids: setup.members.clone(),
+            ring: setup.ring.clone(),
+            uses: Uses::default(),
+            dropped: (BTreeSet::new(), 0),
             agenda: Agenda::default(),
             hosts,
             rng,
             cue: None,
             cued: false,
         };
+        world.judge.note_engine(setup.engine);
         world.disturb(|world| {
             for index in 0..world.hosts.len() {
                 world.boot(index);
@@ -136,6 +154,16 @@ impl World {
         }
     }
 
+    /// From now on, loses the messages at these places among those that are not routine.
+    pub fn lose(&mut self, places: &BTreeSet<usize>) {
+        self.dropped = (places.clone(), 0);
+    }
+
+    /// Whether the run has passed the limit on messages. Time then stands still.
+    pub const fn is_spent(&self) -> bool {
+        self.tally.messages > Script::MAX_MESSAGES
+    }
+
     /// Lets `span` nanoseconds pass, or fewer if the cue comes.
     pub fn wait(&mut self, span: u64, cue: Option<Cue>) {
         let end = self.now.saturating_add(span);
@@ -151,7 +179,7 @@ impl World {
                     self.agenda.book(at + self.judge.lease, Due::Audit);
                 }
             }
-            if self.cued {
+            if self.cued || self.is_spent() {
                 return;
             }
         }
@@ -162,9 +190,10 @@ impl World {
     fn arrive(&mut self, slot: usize) {
         let Some(packet) = self.net.take(slot) else { return };
         let to = packet.to;
-        let proven = self.is_proven(packet.from, to, &packet.message);
+        let proven = self.is_proven(packet.from, to, &packet.payload);
         if let Some(flight) = packet.flight {
-            self.record_arrival(flight, self.hosts[to].node.is_none() || !proven);
+            let dead = !self.hosts[to].is_up();
+            self.record_arrival(flight, dead || !proven, dead);
         }
         if proven {
             self.feed(to, Input::Packet(packet));
@@ -185,14 +214,15 @@ impl World {
     }
 
     #[inline]
-    fn notice_sent(&mut self, message: &Message) {
+    fn notice_sent(&mut self, payload: &Payload) {
         if let Some(Cue::Sent(kind)) = self.cue {
-            self.cued |= kind == message.kind();
+            self.cued |= kind == payload.kind();
         }
     }
 
     fn notice_leader(&mut self, index: usize) {
         self.leader = Some(self.member_of(index));
+        self.judge.led_since = self.now;
         self.tally.leaderships += 1;
         self.cued |= self.cue == Some(Cue::Leader);
     }

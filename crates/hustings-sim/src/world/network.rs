@@ -5,16 +5,53 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use hustings_core::Message;
+use hustings_core::{MemberId, Message, textbook};
 
 use super::agenda::Due;
-use super::{Group, World, nanos};
+use super::{Group, World, nanos, uses};
 use crate::script::{Cable, Fate, Filter, Rule, Weather};
 
 /// The most packets that are on their way, and the most that are held. Later ones are lost.
 const MAX_PACKETS: usize = 1 << 18;
 /// The most messages that wait for a narrow link. Later ones are lost.
 const MAX_QUEUE: u64 = 100;
+
+/// What a packet carries.
+#[derive(Clone, Debug)]
+pub(super) enum Payload {
+    Safe(Message),
+    Textbook(textbook::Message),
+    Use(uses::Message),
+}
+
+impl Payload {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Safe(message) => message.kind(),
+            Self::Textbook(message) => message.name(),
+            Self::Use(message) => message.describe().0,
+        }
+    }
+
+    /// Whether it is of the traffic that flows while nothing happens.
+    pub fn is_routine(&self) -> bool {
+        match self {
+            Self::Safe(message) => message.is_routine(),
+            Self::Textbook(message) => message.kind == textbook::Kind::Heartbeat,
+            Self::Use(_) => false,
+        }
+    }
+
+    /// The ids that it carries round a ring, and what else it carries.
+    pub fn cargo(&self) -> (Vec<MemberId>, Option<String>) {
+        match self {
+            Self::Safe(Message::Ballot { ballot, .. }) => (ballot.carried().into(), None),
+            Self::Safe(_) => (Vec::new(), None),
+            Self::Textbook(message) => (message.carried().into(), None),
+            Self::Use(message) => (Vec::new(), message.describe().1),
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Packet {
@@ -24,7 +61,7 @@ pub(super) struct Packet {
     pub boot: u32,
     /// Its place in the trace.
     pub flight: Option<usize>,
-    pub message: Message,
+    pub payload: Payload,
 }
 
 #[derive(Clone, Copy)]
@@ -35,8 +72,8 @@ struct Sieve {
 }
 
 impl Sieve {
-    fn catches(&self, from: usize, to: usize, message: &Message) -> bool {
-        self.from.has(from) && self.to.has(to) && self.kind.is_none_or(|it| it == message.kind())
+    fn catches(&self, from: usize, to: usize, payload: &Payload) -> bool {
+        self.from.has(from) && self.to.has(to) && self.kind.is_none_or(|it| it == payload.kind())
     }
 }
 
@@ -122,8 +159,8 @@ impl Network {
     }
 
     /// What becomes of a message. On a narrow link that is a delay, or its loss if the queue is full.
-    fn fate(&mut self, now: u64, (from, to): (usize, usize), message: &Message) -> Fate {
-        let newest = self.rules.iter().rposition(|rule| rule.sieve.catches(from, to, message));
+    fn fate(&mut self, now: u64, (from, to): (usize, usize), payload: &Payload) -> Fate {
+        let newest = self.rules.iter().rposition(|rule| rule.sieve.catches(from, to, payload));
         let Some(index) = newest else { return Fate::Pass };
         let rule = &mut self.rules[index];
         let fate = match rule.fate {
@@ -165,15 +202,21 @@ impl Network {
 
 impl World {
     #[inline]
-    pub(super) fn send(&mut self, from: usize, to: usize, message: Message) {
+    pub(super) fn send(&mut self, from: usize, to: usize, payload: Payload) {
         self.tally.messages += 1;
-        self.notice_sent(&message);
+        self.notice_sent(&payload);
         // A twin is on its original's links.
         let path @ (source, target) = (self.member_of(from), self.member_of(to));
+        let (dropped, place) = &mut self.dropped;
+        let chosen = !dropped.is_empty() && !payload.is_routine() && {
+            *place += 1;
+            dropped.remove(&(*place - 1))
+        };
         let net = &mut self.net;
         let fate =
-            if net.rules.is_empty() { Fate::Pass } else { net.fate(self.now, path, &message) };
-        let lost = fate == Fate::Drop
+            if net.rules.is_empty() { Fate::Pass } else { net.fate(self.now, path, &payload) };
+        let lost = chosen
+            || fate == Fate::Drop
             || !net.are_acquainted(source, target)
             || !net.carries(source, target);
         if lost && self.record.is_none() {
@@ -181,8 +224,8 @@ impl World {
         }
         let extra = if let Fate::Delay(time) = fate { nanos(time) } else { 0 };
         let at = self.arrival() + extra;
-        let flight = self.record_flight(from, to, &message, at, lost || fate == Fate::Hold);
-        let packet = Packet { from, to, boot: self.hosts[from].boots, flight, message };
+        let flight = self.record_flight(from, to, &payload, at, lost || fate == Fate::Hold);
+        let packet = Packet { from, to, boot: self.hosts[from].boots, flight, payload };
         if lost {
             return;
         }
@@ -197,6 +240,12 @@ impl World {
             self.launch(again, Packet { flight: None, ..packet.clone() });
         }
         self.launch(at, packet);
+    }
+
+    /// Hands a host a message of its own after `wait` nanoseconds, as a timer would.
+    pub(super) fn send_later(&mut self, host: usize, wait: u64, payload: Payload) {
+        let packet = Packet { from: host, to: host, boot: 0, flight: None, payload };
+        self.launch(self.now + wait, packet);
     }
 
     /// When a packet that leaves now arrives. It draws on a number of its own rather than on the
@@ -272,7 +321,7 @@ impl World {
             }
             Weather::Deliver(filter) => {
                 let sieve = self.sieve(filter);
-                let caught = |it: &mut Packet| sieve.catches(it.from, it.to, &it.message);
+                let caught = |it: &mut Packet| sieve.catches(it.from, it.to, &it.payload);
                 for packet in self.net.held.extract_if(.., caught).collect::<Vec<_>>() {
                     self.launch(self.now, packet);
                 }

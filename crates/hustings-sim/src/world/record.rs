@@ -1,10 +1,11 @@
 //! Writes the trace. A world with no record skips all of this.
 
-use hustings_core::{Event, Level, MemberId, Message, Settings, Term};
+use hustings_core::{Event, Level, MemberId, Settings, Term};
 
+use super::network::Payload;
 use super::{Life, World, nanos};
 use crate::script::Setup;
-use crate::{Flight, Note, NoteKind, Span, SpanState, Trace};
+use crate::{Engine, Flight, Note, NoteKind, Span, SpanState, Trace};
 
 pub(crate) struct Record {
     trace: Trace,
@@ -24,12 +25,15 @@ pub(crate) struct Record {
 
 impl Record {
     pub fn new(setup: &Setup, file: &Settings) -> Self {
+        let quorum = setup.engine == Engine::Safe;
         let trace = Trace {
             title: setup.title.clone(),
             algorithm: file.algorithm,
-            members: setup.members.clone(),
-            voters: file.wanted_voters().collect(),
-            quorum: file.quorum,
+            engine: setup.engine,
+            variant: setup.variant,
+            members: setup.ring.clone(),
+            voters: file.wanted_voters().filter(|_| quorum).collect(),
+            quorum,
             lease_ms: nanos(file.timing.lease) / 1_000_000,
             ..Trace::default()
         };
@@ -89,7 +93,7 @@ impl World {
     pub fn note(&mut self, kind: NoteKind, host: Option<usize>, text: impl FnOnce() -> String) {
         if let Some(record) = &mut self.record {
             let host = host.map(|index| &self.hosts[index]);
-            let term = host.and_then(|host| host.node.as_ref()).map(|node| node.term());
+            let term = host.and_then(super::Host::term);
             let (at_us, member) = (record.micros(self.now), host.map(|host| host.id));
             record.trace.note(Note { member, term, ..Note::new(at_us, kind, text()) });
         }
@@ -118,12 +122,12 @@ impl World {
         &mut self,
         from: usize,
         to: usize,
-        message: &Message,
+        payload: &Payload,
         due: u64,
         lost: bool,
     ) -> Option<usize> {
         let record = self.record.as_mut()?;
-        let (kind, routine) = (message.kind(), message.is_routine());
+        let (kind, routine) = (payload.kind(), payload.is_routine());
         match record.sent.iter_mut().find(|(known, _)| *known == kind) {
             Some((_, count)) => *count += 1,
             None => record.sent.push((kind, 1)),
@@ -135,18 +139,20 @@ impl World {
         }
         record.routine += usize::from(routine);
         let (sent_us, due_us) = (record.micros(self.now), record.micros(due));
-        let (from, to) = (self.hosts[from].id, self.hosts[to].id);
-        record.trace.messages.push(Flight { kind, from, to, sent_us, due_us, lost, routine });
+        let (from, to, (ids, detail)) = (self.hosts[from].id, self.hosts[to].id, payload.cargo());
+        let flight =
+            Flight { kind, from, to, sent_us, due_us, lost, dead: false, routine, ids, detail };
+        record.trace.messages.push(flight);
         Some(record.forgotten + length)
     }
 
-    pub(super) fn record_arrival(&mut self, flight: usize, lost: bool) {
+    pub(super) fn record_arrival(&mut self, flight: usize, lost: bool, dead: bool) {
         if let Some(record) = &mut self.record
             && let Some(index) = flight.checked_sub(record.forgotten)
         {
             let due_us = record.micros(self.now);
             let flight = &mut record.trace.messages[index];
-            *flight = Flight { due_us, lost, ..*flight };
+            (flight.due_us, flight.lost, flight.dead) = (due_us, lost, dead);
         }
     }
 
@@ -159,8 +165,8 @@ impl World {
         let Some(record) = self.record.as_mut().filter(|_| index < self.ids.len()) else { return };
         let frozen = matches!(host.life, Life::Paused | Life::Suspended);
         for (state, term, holds) in [
-            (SpanState::Leading, host.keeper.term(), host.is_working()),
-            (SpanState::Down, None, host.node.is_none()),
+            (SpanState::Leading, host.led_term(), host.is_working()),
+            (SpanState::Down, None, !host.is_up()),
             (SpanState::Paused, None, frozen),
         ] {
             let span = Span { member: host.id, state, term, from_us: 0, to_us: 0 };

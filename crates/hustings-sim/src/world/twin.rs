@@ -6,6 +6,7 @@
 use hustings_core::Message;
 
 use super::keeper::Keeper;
+use super::network::Payload;
 use super::{Group, Host, World};
 
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +57,9 @@ impl World {
 
     /// Whether the seal of host `to` would open this message from host `from`.
     #[inline]
-    pub(super) fn is_proven(&self, from: usize, to: usize, message: &Message) -> bool {
-        self.route(to, self.member_of(from)) == from || matches!(message, Message::Will(_))
+    pub(super) fn is_proven(&self, from: usize, to: usize, payload: &Payload) -> bool {
+        self.route(to, self.member_of(from)) == from
+            || matches!(payload, Payload::Safe(Message::Will(_)))
     }
 
     /// The two hosts that share an id, if any do.

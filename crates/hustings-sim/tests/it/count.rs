@@ -74,7 +74,8 @@ fn bully_among_a_thousand_takes_its_worst_case() {
 fn in_the_best_case_the_second_highest_announces_at_once() {
     let variant = Variant { best_case: true, ..Variant::default() };
     for nodes in [2, 6, 50] {
-        let election = Election { variant, ..election(Bully, &rising(nodes), &[nodes], &[nodes - 1]) };
+        let election =
+            Election { variant, ..election(Bully, &rising(nodes), &[nodes], &[nodes - 1]) };
         let (count, n) = (election.count().unwrap(), u64::from(nodes));
         assert_eq!((kinds(count), count.delays), ([0, 0, n - 2, n - 2], u64::from(n > 2)));
     }
@@ -88,6 +89,14 @@ fn a_lost_ok_lets_a_lower_member_win_too() {
     let winners = trace.notes.iter().filter(|note| note.text == "I win").map(|note| note.member);
     assert_eq!(winners.flatten().map(|id| id.0).collect::<Vec<_>>(), [2, 3]);
     assert!(trace.messages[place].lost && !trace.messages[place].dead);
+}
+
+/// A lost hop makes its sender skip a live member. It must ask again when that one's id comes round.
+#[test]
+fn a_ring_that_has_skipped_its_highest_member_still_elects_it() {
+    let ring = election(ChangRoberts, &[6, 5, 8, 7, 3, 1], &[8, 7], &[3, 6]);
+    let count = Election { dropped: vec![8, 21, 27], ..ring }.count().unwrap();
+    assert_eq!(count.leader, Some(MemberId(6)));
 }
 
 /// Each ELECTION goes to a nominator that has forgotten the election that it is in.
@@ -178,8 +187,14 @@ fn a_bad_election_is_refused_with_its_cause() {
 #[test]
 fn a_comparison_counts_each_algorithm_on_the_same_faults() {
     let (starters, convention) = (Starters::All, Convention::Textbook);
-    let comparison =
-        Comparison { sizes: vec![9, 6, 9], down: 1, starters, falling: true, convention, variant: Variant::default() };
+    let comparison = Comparison {
+        sizes: vec![9, 6, 9],
+        down: 1,
+        starters,
+        falling: true,
+        convention,
+        variant: Variant::default(),
+    };
     let rows = comparison.run().unwrap().rows;
     let totals: Vec<_> = rows.iter().map(|row| (row.nodes, row.count.messages.total)).collect();
     assert_eq!(totals, [(6, 29), (6, 50), (6, 20), (9, 71), (9, 128), (9, 44)]);
@@ -202,8 +217,11 @@ fn faults() -> impl Strategy<Value = (Vec<u32>, Vec<u32>, Vec<u32>)> {
 }
 
 fn variants() -> impl Strategy<Value = Variant> {
-    any::<[bool; 3]>()
-        .prop_map(|[best_case, lowest_wins, single_timeout]| Variant { best_case, lowest_wins, single_timeout })
+    any::<[bool; 3]>().prop_map(|[best_case, lowest_wins, single_timeout]| Variant {
+        best_case,
+        lowest_wins,
+        single_timeout,
+    })
 }
 
 proptest! {

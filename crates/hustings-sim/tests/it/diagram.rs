@@ -37,10 +37,12 @@ fn the_legend_counts_as_the_table_does() {
     use Convention::{Delivered, Everyone, Sent, Textbook};
     for algorithm in Algorithm::ALL {
         for convention in [Textbook, Sent, Everyone, Delivered] {
-            let election = Election { convention, dropped: vec![2], ..Election::after_crash(algorithm, 8) };
+            let election =
+                Election { convention, dropped: vec![2], ..Election::after_crash(algorithm, 8) };
             let texts = texts(&Diagram::new(&election.trace().unwrap()).svg());
             let legend = |kind| texts.iter().find_map(|it| it.strip_prefix(kind)?.parse().ok());
-            let drawn = ["ELECTION: ", "OK: ", "COORDINATOR: "].map(|it| legend(it).unwrap_or(0_u64));
+            let drawn =
+                ["ELECTION: ", "OK: ", "COORDINATOR: "].map(|it| legend(it).unwrap_or(0_u64));
             let table = election.count().unwrap().messages;
             assert_eq!(drawn, [table.election, table.ok, table.coordinator], "{election:?}");
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use hustings_sim::{LESSONS, Script, Search};
+use hustings_sim::{Engine, LESSONS, Script, Search};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -27,8 +27,9 @@ proptest! {
     })]
 
     #[test]
-    fn a_script_prints_as_text_that_parses_to_it(seed: u64, fencing: bool) {
-        let text = Search { fencing, ..Search::default() }.script(seed).to_string();
+    fn a_script_prints_as_text_that_parses_to_it(seed: u64, fencing: bool, safe: bool) {
+        let engine = if safe { Engine::Safe } else { Engine::Textbook };
+        let text = Search { engine, fencing, ..Search::default() }.script(seed).to_string();
         prop_assert_eq!(parse(&text).to_string(), text);
     }
 
@@ -59,6 +60,17 @@ proptest! {
 }
 
 #[test]
+fn every_lesson_prints_as_text_that_plays_the_same_on_either_engine() {
+    for (lesson, on) in LESSONS.iter().flat_map(|it| [(it, true), (it, false)]) {
+        let script = lesson.script().with_quorum(on).with_dropped(vec![3]);
+        match script.to_string().parse::<Script>() {
+            Ok(again) => assert_eq!(again.play().trace.messages, script.play().trace.messages),
+            Err(error) => assert!(!on && error.problem.contains("engine has no"), "{error}"),
+        }
+    }
+}
+
+#[test]
 fn a_script_as_people_save_and_type_it_is_the_same_script() {
     let clean = "members 5\nalgorithm chang-roberts\nlease 500ms\nloss 5%\n\
                  partition 1,2 | 3,4,5\ncut 1 -> 2\ncut 1 <-> 3\nwait 1500ms\n";
@@ -82,7 +94,23 @@ fn a_bad_script_gets_its_line_and_the_mend() {
         ("members 3\rbegin\r", 1, "LF or CRLF"),
         ("members 12", 1, "add `voters 1 2 3`"),
         ("members 1 2 3", 1, "`ids` takes a list"),
-        ("ids 1 5..3", 1, "write 3..5"),
+        ("ids 4 5..3", 1, "listed twice"),
+        ("ids 4000000000..0", 1, "from 1 to 100 members"),
+        ("members 3\nengine raft", 2, "one of safe, textbook"),
+        ("members 3\nlowest-wins on", 2, "add `engine textbook`"),
+        ("members 3\nengine textbook\npriority 1 5", 3, "has no priorities"),
+        ("members 3\nquorum off\nbegin\njob 3 stuck", 4, "has no jobs"),
+        ("members 3\nbegin\nreload 2 quorum off", 3, "reload all"),
+        ("members 3\nlose 0", 2, "from 1"),
+        ("members 3\nwrite 1", 2, "the value to write is missing"),
+        ("members 3\nwrite 1 abcdefghijklmnopqrstu", 2, "limit of 20 letters"),
+        ("members 3\noffset 1 -900h", 2, "limit of 720h"),
+        ("members 100\nengine textbook\nlease 40ms\nwait 700h", 4, "wait less"),
+        (
+            "members 100\nvoters 1 2 3\npreempt 24h\nbegin\ncrash 100\nsettle\nrecover 100\nsettle",
+            8,
+            "`preempt`",
+        ),
         ("ids 1 2 2", 1, "listed twice"),
         ("members 3\npartition 1 2", 2, "partition 1 2 | 3"),
         ("members 3\ncut 1 2 link 2", 2, "links 1"),

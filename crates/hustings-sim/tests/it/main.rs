@@ -7,6 +7,8 @@ mod language;
 mod planted;
 mod scripts;
 mod search;
+mod textbook;
+mod uses;
 
 fn play(script: &str) -> hustings_sim::Outcome {
     script.parse::<hustings_sim::Script>().unwrap_or_else(|error| panic!("{error}")).play()

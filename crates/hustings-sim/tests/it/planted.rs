@@ -52,7 +52,7 @@ fn the_search_finds_each_bug_that_has_no_schedule() {
             continue;
         }
         let planted = Planted::new(bug);
-        let search = Search { planted, fencing: bug == Bug::FailedShotCounts, algorithm: None };
+        let search = Search { planted, fencing: bug == Bug::FailedShotCounts, ..Search::default() };
         let mut seeds = 0..50_000;
         // A bug may first show as a lesser fault; go on until it breaks P1 or P2.
         loop {

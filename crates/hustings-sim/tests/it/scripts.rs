@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hustings_core::Algorithm;
-use hustings_sim::{LESSONS, Lesson, Script};
+use hustings_sim::{LESSONS, Lesson, NoteKind, Script};
 
 pub fn folder(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
@@ -51,8 +51,9 @@ fn every_script_tells_its_transcript() {
 
 #[test]
 fn every_script_passes_under_each_algorithm() {
-    // This one counts Bully's messages.
-    for (name, script) in scripts().filter(|(name, _)| name != "fifteen-messages") {
+    // These follow the messages of one algorithm.
+    let is_general = |name: &str| Lesson::find(name).is_none_or(|it| it.topic != "The algorithms");
+    for (name, script) in scripts().filter(|(name, _)| is_general(name)) {
         for algorithm in Algorithm::ALL {
             let outcome = script.clone().with_algorithm(algorithm).play();
             assert!(outcome.passed(), "{name} under {algorithm}:\n{}", outcome.trace);
@@ -66,6 +67,16 @@ fn every_lesson_is_listed_with_its_title() {
     assert_eq!(files.len(), LESSONS.len());
     for (name, script) in files {
         assert_eq!(Lesson::find(&name.to_uppercase()).unwrap().title(), script.title());
+    }
+}
+
+#[test]
+fn every_lesson_begins_and_ends_with_words_for_a_student() {
+    for lesson in LESSONS {
+        let mut notes = lesson.trace(None).notes;
+        notes.retain(|note| note.kind != NoteKind::Check);
+        let ends = [notes.first(), notes.last()].map(|note| note.unwrap().kind);
+        assert_eq!(ends, [NoteKind::Remark; 2], "{}", lesson.name);
     }
 }
 

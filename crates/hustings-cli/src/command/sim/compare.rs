@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use hustings_core::Algorithm;
 use hustings_sim::{Comparison, Election, Results, Row, Starters};
 
-use super::list::List;
 use super::count::Variants;
+use super::list::List;
 use super::{Counting, picture, table, usage};
 use crate::output::Format;
 
@@ -67,8 +67,10 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Initiator::Highest => Starters::Highest,
         Initiator::All => Starters::All,
     };
-    let (falling, convention, variant) = (args.falling, args.convention.into(), args.variant.into());
-    let results = Comparison { sizes, down, starters, falling, convention, variant }.run().map_err(usage)?;
+    let (falling, convention, variant) =
+        (args.falling, args.convention.into(), args.variant.into());
+    let results =
+        Comparison { sizes, down, starters, falling, convention, variant }.run().map_err(usage)?;
     if let Some(path) = &args.svg {
         picture::write(path, &results.svg())?;
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use hustings_core::Algorithm;
-use hustings_sim::{Failure, Findings, Search, Tally};
+use hustings_sim::{Engine, Failure, Findings, Search, Tally};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -26,6 +26,9 @@ pub struct Args {
     /// bully, ring or chang-roberts; by default each seed picks one
     #[arg(long)]
     algorithm: Option<Algorithm>,
+    /// safe, which real members run, or textbook, the algorithm alone
+    #[arg(long, default_value_t)]
+    engine: Engine,
     /// Give the clusters fence agents; some are then pairs
     #[arg(long)]
     fencing: bool,
@@ -40,7 +43,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let search = Search { algorithm: args.algorithm, fencing: args.fencing, ..Search::default() };
+    let Args { engine, algorithm, fencing, .. } = *args;
+    if fencing && engine == Engine::Textbook {
+        return Err(usage("the textbook engine has no fencing; leave --fencing out").into());
+    }
+    let search = Search { engine, algorithm, fencing, ..Search::default() };
     if args.source {
         args.format.print(&(), search.script(args.seed).to_string().trim_end())?;
         return Ok(ExitCode::SUCCESS);

@@ -10,10 +10,12 @@ use anstyle::Style;
 use clap::builder::BoolishValueParser;
 use hustings_api::Plain;
 use hustings_core::Algorithm;
-use hustings_sim::{LESSONS, Lesson, NoteKind, Outcome, Script};
+use hustings_core::textbook::Variant;
+use hustings_sim::{Engine, LESSONS, Lesson, NoteKind, Outcome, Script};
 use serde::Serialize;
 use serde_json::json;
 
+use super::count::Variants;
 use super::picture::{self, Pictures};
 use super::usage;
 use crate::failure::Usage;
@@ -30,12 +32,14 @@ pub struct Args {
     #[arg(long, conflicts_with = "script")]
     list: bool,
     /// Print the script, to copy and change, and do not play it
-    #[arg(long, requires = "script", conflicts_with_all = ["picture", "switch", "json"])]
+    #[arg(long, requires = "script", conflicts_with_all = ["picture", "switch", "Variants", "json"])]
     source: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
     switches: Switches,
+    #[command(flatten, next_help_heading = "Options of the textbook engine")]
+    variant: Variants,
     #[command(flatten)]
     pictures: Pictures,
     /// Draw from this time on, such as 900ms
@@ -53,7 +57,10 @@ struct Switches {
     /// bully, ring or chang-roberts
     #[arg(long)]
     algorithm: Option<Algorithm>,
-    /// Whether a leader needs a majority
+    /// safe, which real members run, or textbook, the algorithm alone
+    #[arg(long, conflicts_with = "quorum")]
+    engine: Option<Engine>,
+    /// Whether a leader needs a majority: on is the safe engine, and off the textbook's
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     quorum: Option<bool>,
     /// Whether a member that keeps failing waits longer to take the lead back
@@ -95,7 +102,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     {
         return Err(usage("the diagram would overwrite the script; name another file").into());
     }
-    let outcome = args.switches.apply(script).play();
+    let outcome = vary(args.switches.apply(script), args.variant.into())?.play();
     let (from, to) = (args.from.unwrap_or_default(), args.to.unwrap_or(Duration::MAX));
     args.pictures.draw(&outcome.trace, from, to)?;
     if !args.pictures.take_stdout() {
@@ -113,14 +120,34 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 impl Switches {
     fn apply(&self, script: Script) -> Script {
         let script = self.algorithm.into_iter().fold(script, Script::with_algorithm);
+        let script = self.engine.into_iter().fold(script, Script::with_engine);
         let script = self.quorum.into_iter().fold(script, Script::with_quorum);
         let script = self.damping.into_iter().fold(script, Script::with_damping);
         self.seed.into_iter().fold(script, Script::with_seed)
     }
 }
 
+/// Adds the options that are given to the script's own.
+fn vary(script: Script, given: Variant) -> Result<Script, Usage> {
+    if given != Variant::default() && script.engine() == Engine::Safe {
+        return Err(usage(
+            "--best-case, --lowest-wins and --single-timeout are options of the textbook engine; \
+             add --engine textbook",
+        ));
+    }
+    let own = script.variant();
+    Ok(script.with_variant(Variant {
+        best_case: own.best_case || given.best_case,
+        lowest_wins: own.lowest_wins || given.lowest_wins,
+        single_timeout: own.single_timeout || given.single_timeout,
+    }))
+}
+
 fn list(format: Format) -> io::Result<()> {
-    let entry = |lesson: &Lesson| json!({ "name": lesson.name, "title": lesson.title() });
+    let entry = |lesson: &Lesson| {
+        let Lesson { name, topic, question, .. } = lesson;
+        json!({ "name": name, "title": lesson.title(), "topic": topic, "question": question })
+    };
     let width = LESSONS.iter().map(|lesson| lesson.name.len()).max().unwrap_or(0);
     let line = |lesson: &Lesson| format!("{:width$}  {}", lesson.name, lesson.title());
     let lines: Vec<_> = LESSONS.iter().map(line).collect();

@@ -61,7 +61,10 @@ fn the_books_variants_are_offered() {
         ("--crash 6 --initiator 4 --lose 1", None, 5),
     ] {
         let count = sim(&format!("count --nodes 6 {words} --json")).json();
-        assert_eq!((&count["leader"], &count["messages"]["total"]), (&json!(leader), &json!(total)));
+        assert_eq!(
+            (&count["leader"], &count["messages"]["total"]),
+            (&json!(leader), &json!(total))
+        );
     }
     let best = sim("compare --nodes 9 --initiator highest --best-case --json").json();
     assert_eq!([&best["rows"][0]["messages"]["total"], &best["rows"][0]["delays"]], [7, 1]);

@@ -32,6 +32,8 @@ fn switches_override_the_script() {
     for (words, cause) in [
         ("split-brain --quorum on", "the lead is with 3"),
         ("split-brain-quorum --quorum off", "the lead is with 3 and 5"),
+        ("split-brain --engine safe", "the lead is with 3"),
+        ("bully --lowest-wins", "expected"),
         ("flapping --damping on", "expected changes 8"),
         ("flapping-damped --damping OFF", "there were 8"),
     ] {
@@ -39,6 +41,9 @@ fn switches_override_the_script() {
         assert_eq!(outcome.code, Some(1), "{words}");
         assert!(outcome.stdout.lines().last().unwrap().contains(cause), "{outcome:?}");
     }
+    assert_refused(&sim("play cascade --best-case"), "add --engine textbook");
+    assert_refused(&sim("play cascade --engine raft"), "use safe or textbook");
+    assert_refused(&sim("explore --engine textbook --fencing"), "has no fencing");
     assert_eq!(play(CRASH, "--algorithm ring --json").json()["trace"]["algorithm"], "ring");
     let jittery = CRASH.replace("begin", "latency 1ms to 20ms\nbegin");
     assert_ne!(play(&jittery, "--seed 1").stdout, play(&jittery, "--seed 2").stdout);
