@@ -76,7 +76,7 @@ fn a_script_saved_on_windows_plays_the_same() {
 
 #[test]
 fn what_cannot_be_read_or_drawn_is_refused() {
-    assert_refused(&sim("play split"), "the lessons are fifteen-messages, ");
+    assert_refused(&sim("play split"), "the lessons are bully, ");
     assert_refused(&sim("play ."), "cannot read .");
     assert_refused(&play(b"title caf\xe9", ""), "save it as UTF-8");
     assert_refused(&play("#\n".repeat(600_000), ""), "past the limit");
