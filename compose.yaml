@@ -1,4 +1,5 @@
 # The classroom cluster: `docker compose up -d --build`, then http://localhost:3000.
+# It starts with the textbook engine; with HUSTINGS_TEXTBOOK=off, with the safe protocol.
 # Its members take faults from anyone who reaches them, so ports are published on loopback only.
 
 x-service: &service
@@ -15,7 +16,8 @@ x-service: &service
 
 x-node: &node
   <<: *service
-  command: [run, --lab, --, /bin/hustings, demo, job]
+  command:
+    [run, --lab, "--textbook=${HUSTINGS_TEXTBOOK:-on}", --, /bin/hustings, demo, job, "dashboard:3000"]
   depends_on:
     key: { condition: service_completed_successfully }
   healthcheck: &health
@@ -69,7 +71,7 @@ services:
 
   dashboard:
     <<: *service
-    command: [dashboard, --bind, 0.0.0.0]
+    command: [dashboard, --bind, 0.0.0.0, --name, dashboard]
     ports: ["127.0.0.1:${DASHBOARD_PORT:-3000}:3000"]
     depends_on:
       key: { condition: service_completed_successfully }

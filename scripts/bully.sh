@@ -16,8 +16,11 @@ Usage: scripts/bully.sh COMMAND
   elect N             Have member N start an election
   partition [N...]    Split these from the others; by default the leader and a minority
   heal                Mend every link
+  textbook on|off     Switch to the textbook engine, or to the safe protocol; cuts stay
+  writes              Show what the leaders have written, and what a fenced store refused
   scenario-cascade    Two leaders crash in turn; the first returns and takes the lead back
   scenario-split      The network splits, members crash and recover at once, and it heals
+  scenario-student    Put a student's node through each step of Bully, and name its mistakes
 
 Each waits for the outcome. Exit status: 0 right, 1 wrong or no cluster, 2 wrong usage.
 DASHBOARD_URL is where the dashboard is; now $url
@@ -46,6 +49,7 @@ judge() {
         ;;
       'http 40'[39]) fail 1 "$held" ;;
       'http '???) fail 1 "what answers at $url is not a hustings dashboard" ;;
+      ok:* | failed:*) held=$line ;;
       *' s  '* | member\ \ * | [0-9]* | cut:*) printf '%s\n' "$line" ;;
       *) held=$line ;;
     esac
@@ -80,11 +84,21 @@ case $command:$# in
     for id in $*; do member "$id" && side=$side,$id; done
     ask POST "partition?wait=true&side=$side"
     ;;
-  scenario-cascade:0 | scenario-split:0) ask POST "scenario/${command#scenario-}" ;;
+  textbook:*)
+    case $* in
+      on) ask POST 'settings?textbook=true&wait=true' ;;
+      off) ask POST 'settings?textbook=false&wait=true' ;;
+      *) fail 2 "textbook takes on or off" ;;
+    esac
+    ;;
+  writes:0) ask GET store ;;
+  scenario-cascade:0 | scenario-split:0 | scenario-student:0)
+    ask POST "scenario/${command#scenario-}"
+    ;;
   help:* | -h:* | --help:*) help ;;
   :0) help >&2 && exit 2 ;;
   crash:* | recover:* | elect:*) fail 2 "$command takes one member's number" ;;
-  status:* | crash-coordinator:* | heal:* | scenario-cascade:* | scenario-split:*)
+  status:* | crash-coordinator:* | heal:* | writes:* | scenario-cascade:* | scenario-split:* | scenario-student:*)
     fail 2 "$command takes no argument"
     ;;
   *) fail 2 "there is no command '$command'; 'scripts/bully.sh help' lists them" ;;

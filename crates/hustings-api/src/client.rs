@@ -3,14 +3,14 @@
 use std::io;
 use std::time::Duration;
 
-use http_body_util::Empty;
+use http_body_util::Full;
 use hustings_core::{Key, MemberId};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{AUTHORIZATION, HOST, USER_AGENT, WWW_AUTHENTICATE};
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT, WWW_AUTHENTICATE};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
@@ -114,7 +114,7 @@ impl Client {
     /// # Errors
     /// If no answer begins in time.
     pub async fn probe(&self, target: &str) -> Result<StatusCode, Error> {
-        Ok(self.timed(self.open(Method::GET, target, None)).await?.0.status())
+        Ok(self.timed(self.open(Method::GET, target, None, None)).await?.0.status())
     }
 
     /// `GET /status`.
@@ -148,13 +148,22 @@ impl Client {
         if answer.status.is_success() && taken { Ok(()) } else { Err(answer.refusal()) }
     }
 
+    /// `POST`s a JSON body.
+    ///
+    /// # Errors
+    /// If no whole answer comes in time.
+    pub async fn post_json(&self, target: &str, body: &impl Serialize) -> Result<Answer, Error> {
+        let json = Some(serde_json::to_vec(body).map_err(Error::strange)?);
+        self.timed(async { read(self.open(Method::POST, target, None, json).await?).await }).await
+    }
+
     /// Opens `GET /events` with a query, which may be empty.
     ///
     /// # Errors
     /// If the member does not answer, or refuses.
     pub async fn events(&self, query: &str) -> Result<Stream, Error> {
         self.timed(async {
-            let open = self.open(Method::GET, &format!("/events?{query}"), None).await?;
+            let open = self.open(Method::GET, &format!("/events?{query}"), None, None).await?;
             if open.0.status() != StatusCode::OK {
                 return Err(read(open).await?.refusal());
             }
@@ -169,7 +178,7 @@ impl Client {
         target: &str,
         proof: Option<String>,
     ) -> Result<Answer, Error> {
-        self.timed(async { read(self.open(method, target, proof).await?).await }).await
+        self.timed(async { read(self.open(method, target, proof, None).await?).await }).await
     }
 
     async fn timed<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
@@ -181,13 +190,18 @@ impl Client {
         method: Method,
         target: &str,
         proof: Option<String>,
+        json: Option<Vec<u8>>,
     ) -> Result<Open, Error> {
         let mut request = Request::builder().method(method).uri(target);
         request = request.header(HOST, &self.authority).header(USER_AGENT, "hustings");
         if let Some(proof) = proof {
             request = request.header(AUTHORIZATION, proof);
         }
-        let request = request.body(Empty::<Bytes>::new()).map_err(Error::strange)?;
+        if json.is_some() {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        let body = Full::<Bytes>::from(json.unwrap_or_default());
+        let request = request.body(body).map_err(Error::strange)?;
         let stream = connect(&self.authority).await.map_err(Error::Unreachable)?;
         let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
         let (mut sender, connection) = handshake.await.map_err(Error::strange)?;

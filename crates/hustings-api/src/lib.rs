@@ -19,6 +19,6 @@ pub use credential::Gate;
 pub use guard::{is_foreign_page, is_known_host};
 pub use record::{Record, story};
 pub use server::{MAX_CONNECTIONS, connection_limit, listen, serve, serve_each};
-pub use stream::{Frame, Stream, beat_period};
+pub use stream::{Frame, Stream, TextbookTraffic, beat_period};
 pub use text::Plain;
 pub use view::{Beat, LabState, LabTiming, Lead, Standing, View};

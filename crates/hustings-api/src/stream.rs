@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http_body_util::BodyExt;
+use hustings_core::{Instant, MemberId, textbook};
 use hyper::body::{Bytes, Incoming};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
@@ -16,6 +17,21 @@ pub fn beat_period(lease: Duration) -> Duration {
     (lease / 4).min(Duration::from_millis(500))
 }
 
+/// One message that a member sent or received under the textbook engine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextbookTraffic {
+    /// The time on the member's `CLOCK_BOOTTIME`.
+    pub at_ns: Instant,
+    /// The member.
+    pub id: MemberId,
+    /// Which way it went.
+    pub direction: hustings::Direction,
+    /// The other member.
+    pub peer: MemberId,
+    /// The message, as it is posted.
+    pub message: textbook::Message,
+}
+
 /// One server-sent event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
@@ -26,6 +42,8 @@ pub enum Frame {
     Record(Box<Record>),
     /// A message between members, for readers that ask for these.
     Traffic(Box<hustings::Record<hustings::Traffic>>),
+    /// The same, under a lab's textbook engine.
+    Textbook(Box<TextbookTraffic>),
     /// Nothing has changed, and the member's protocol still runs.
     Beat(Beat),
 }
@@ -38,6 +56,7 @@ impl Frame {
             Self::Status(_) => "status",
             Self::Record(_) => "record",
             Self::Traffic(_) => "traffic",
+            Self::Textbook(_) => "textbook",
             Self::Beat(_) => "beat",
         };
         let data = serde_json::to_string(self).unwrap_or_default();
@@ -53,6 +72,7 @@ impl Frame {
             Some("status") => serde_json::from_str(data).map(Self::Status),
             Some("record") => serde_json::from_str(data).map(Self::Record),
             Some("traffic") => read_traffic(data).map(|record| Self::Traffic(record.into())),
+            Some("textbook") => serde_json::from_str(data).map(Self::Textbook),
             Some("beat") => serde_json::from_str(data).map(Self::Beat),
             _ => return Ok(None),
         };

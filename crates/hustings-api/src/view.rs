@@ -60,6 +60,9 @@ pub struct LabState {
     pub cut_out: Vec<MemberId>,
     /// The timing in use.
     pub timing: LabTiming,
+    /// The student's program that plays it, while one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
 }
 
 /// Where a lab member's timing comes from.
@@ -70,7 +73,7 @@ pub enum LabTiming {
     #[default]
     #[serde(alias = "default")]
     File,
-    /// Slow enough to watch, and with the textbook's waits for members that are down.
+    /// Slow enough to watch: a heartbeat of 2 s, and a lease or timeout of 6 s.
     Classroom,
 }
 

@@ -34,6 +34,7 @@ pub struct Query {
     algorithm: Option<String>,
     classroom: Option<bool>,
     quorum: Option<bool>,
+    textbook: Option<bool>,
 }
 
 fn member(scene: &Scene, name: &str) -> Result<MemberId, Cause> {
@@ -92,11 +93,10 @@ impl Command {
             ["settings"] => {
                 let algorithm = query.algorithm.as_deref().map(str::parse).transpose();
                 let algorithm = algorithm.map_err(|error| format!("{error}"))?;
-                Self::Switch(Switches {
-                    algorithm,
-                    classroom: query.classroom,
-                    quorum: query.quorum,
-                })
+                let Query { classroom, quorum, textbook, .. } = *query;
+                Self::Switch(
+                    Switches { algorithm, classroom, quorum }.over(Switches::textbook(textbook)),
+                )
             }
             _ => return Err(format!("there is no command {:?}", path.join("/"))),
         })
@@ -114,6 +114,12 @@ impl Command {
             Self::Mend((from, to)) => format!("mended the link between {from} and {to}"),
             Self::Partition(side) => format!("split {} from the others", Listed(side)),
             Self::Heal => "healed every link".into(),
+            Self::Switch(Switches { quorum: Some(false), .. }) => {
+                "switched to the textbook engine".into()
+            }
+            Self::Switch(Switches { quorum: Some(true), .. }) => {
+                "switched to the safe protocol".into()
+            }
             Self::Switch(_) => "switched the settings".into(),
         }
     }
@@ -144,6 +150,11 @@ impl Command {
             Self::Heal => lab.rewire(text, std::collections::BTreeSet::clear).await,
             Self::Switch(switches) => lab.switch(switches).await,
         }
+    }
+
+    /// Whether it may bring back a member that will then take the lead.
+    pub const fn brings_back(&self) -> bool {
+        matches!(self, Self::Recover(_) | Self::Heal)
     }
 
     /// Whether the scene shows that it has been done.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 use hustings_core::{Algorithm, Level, MemberId};
 use rustix::process::Signal;
+use serde::{Deserialize, Serialize};
 
 use crate::Lab;
 use crate::page::{Cut, Look};
@@ -12,12 +13,42 @@ use crate::page::{Cut, Look};
 /// Why something was not done, in one line.
 pub type Cause = String;
 
-/// Settings to switch on every member. What is `None` stays as it is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Settings that a lab switches. What is `None` stays as it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switches {
+    /// The election algorithm.
     pub algorithm: Option<Algorithm>,
+    /// Classroom timing, in place of the file's.
     pub classroom: Option<bool>,
+    /// The safe protocol, in place of the textbook engine.
     pub quorum: Option<bool>,
+}
+
+impl Switches {
+    /// The one switch: on is the textbook engine with classroom timing, and off is the safe
+    /// protocol with the file's.
+    #[must_use]
+    pub fn textbook(on: Option<bool>) -> Self {
+        Self { algorithm: None, classroom: on, quorum: on.map(|on| !on) }
+    }
+
+    /// These switches, and those of `earlier` where these say nothing.
+    #[must_use]
+    pub fn over(self, earlier: Self) -> Self {
+        Self {
+            algorithm: self.algorithm.or(earlier.algorithm),
+            classroom: self.classroom.or(earlier.classroom),
+            quorum: self.quorum.or(earlier.quorum),
+        }
+    }
+
+    pub(crate) fn is_textbook(self) -> bool {
+        self.quorum == Some(false)
+    }
+
+    pub(crate) fn is_classroom(self) -> bool {
+        self.classroom == Some(true)
+    }
 }
 
 /// What has been asked of all members. One that was away, or was restarted, is told on its return.
@@ -110,12 +141,7 @@ impl Lab {
 
     pub(crate) async fn switch(&self, switches: Switches) -> Result<(), Cause> {
         let mut wanted = self.wanted.lock().await;
-        let old = wanted.switches;
-        wanted.switches = Switches {
-            algorithm: switches.algorithm.or(old.algorithm),
-            classroom: switches.classroom.or(old.classroom),
-            quorum: switches.quorum.or(old.quorum),
-        };
+        wanted.switches = switches.over(wanted.switches);
         let tell = |id| self.tell_switches(id, switches);
         join_all(self.in_sight().into_iter().map(tell)).await.into_iter().collect()
     }

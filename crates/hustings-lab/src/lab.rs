@@ -1,12 +1,12 @@
 //! What the dashboard's tasks share.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use hustings::Config;
 use hustings_api::{Client, Record};
-use hustings_core::{Instant, MemberId};
+use hustings_core::{Instant, MemberId, Timing};
 use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
@@ -45,8 +45,8 @@ pub struct Lab {
     pub(crate) wanted: tokio::sync::Mutex<Wanted>,
     /// Held while a scenario runs.
     pub(crate) stage: Arc<tokio::sync::Mutex<()>>,
-    /// How long a higher member waits to take the lead back, if it ever does.
-    pub(crate) preempt: Option<Duration>,
+    /// The timing in the file.
+    pub(crate) timing: Timing,
     pub(crate) news: watch::Sender<()>,
     pub(crate) story: broadcast::Sender<Record>,
     board: Mutex<Board>,
@@ -70,7 +70,7 @@ impl Lab {
             epoch: ms(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
             wanted: tokio::sync::Mutex::default(),
             stage: Arc::default(),
-            preempt: config.timing.preempt,
+            timing: config.timing,
             news: watch::Sender::new(()),
             story: broadcast::Sender::new(STORY),
             board: Mutex::new(Board::new(config.members.iter().map(|it| (it.id, it.role.votes())))),
@@ -96,7 +96,7 @@ impl Lab {
     }
 
     pub(crate) fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.board)
     }
 
     /// Changes the board, and wakes the pages.

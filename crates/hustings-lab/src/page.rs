@@ -48,6 +48,9 @@ pub struct Member {
     pub heard: Option<Ms>,
     pub reaches: usize,
     pub skew_ms: Option<Ms>,
+    /// The student's program that plays it, and what that has done wrong.
+    pub program: Option<String>,
+    pub mistakes: Vec<String>,
 }
 
 impl Member {
@@ -64,6 +67,8 @@ impl Member {
             heard: None,
             reaches: 0,
             skew_ms: None,
+            program: None,
+            mistakes: Vec::new(),
         }
     }
 }

@@ -8,18 +8,23 @@ use hustings_core::{Health, MemberId, Planted};
 use crate::driver::{self, Engine, Shared};
 use crate::lead::{Kill, Seat, Usher};
 use crate::link::Switchboard;
-use crate::quorum::{Fixed, Quorum};
-use crate::store::Store;
+use crate::quorum::{Filter, Fixed, Network, Quorum};
+use crate::store::{MemoryDisk, Store};
 use crate::{Config, Elector, Error, Keeper};
+
+/// What the protocol's thread runs, and what its maker keeps of it.
+type Parts<T> = (Box<dyn Engine>, Box<dyn Keeper>, T);
 
 /// Starts a member with more choices than [`Elector::start`] has.
 #[must_use]
 pub struct Builder {
-    config: Config,
+    pub(crate) config: Config,
     id: MemberId,
     keeper: Option<Box<dyn Keeper>>,
     kill: bool,
-    lab: bool,
+    has_job: bool,
+    pub(crate) filter: Option<Filter>,
+    disk: MemoryDisk,
     planted: Planted,
     switchboard: Option<Arc<Switchboard>>,
 }
@@ -31,7 +36,9 @@ impl Builder {
             id,
             keeper: None,
             kill: true,
-            lab: false,
+            has_job: true,
+            filter: None,
+            disk: MemoryDisk::default(),
             planted: Planted::default(),
             switchboard: None,
         }
@@ -52,11 +59,6 @@ impl Builder {
         Self { kill, ..self }
     }
 
-    /// Lets [`Elector::lab`] crash the member, cut its links and switch its quorum off.
-    pub fn lab(self, lab: bool) -> Self {
-        Self { lab, ..self }
-    }
-
     /// Plants a bug in the protocol, in builds that can, to show that a checker catches it.
     #[doc(hidden)]
     pub fn planted(self, planted: Planted) -> Self {
@@ -72,7 +74,18 @@ impl Builder {
     ///
     /// # Errors
     /// If the settings, the key or the state cannot be used, or an address cannot be bound.
-    pub fn start(mut self) -> Result<Elector, Error> {
+    pub fn start(self) -> Result<Elector, Error> {
+        let engine = |builder: Self, shared: &Arc<Shared>, keeper| {
+            Ok((builder.engine(&builder.config, shared)?, keeper, ()))
+        };
+        self.start_around(engine).map(|(elector, ())| elector)
+    }
+
+    /// Starts the member with the engine and the keeper that `assemble` gives.
+    pub(crate) fn start_around<T>(
+        mut self,
+        assemble: impl FnOnce(Self, &Arc<Shared>, Box<dyn Keeper>) -> Result<Parts<T>, Error>,
+    ) -> Result<(Elector, T), Error> {
         let id = self.config.identify(Some(self.id))?;
         let shared = Shared::new(id)?;
         let (keeper, seat): (Box<dyn Keeper>, _) = if let Some(keeper) = self.keeper.take() {
@@ -85,25 +98,32 @@ impl Builder {
         if self.config.health.is_some() && seat.is_none() {
             shared.set_health(Health::Pending);
         }
-        let engine = self.engine(&shared, keeper.has_job())?;
-        driver::start(Arc::clone(&shared), engine, keeper, &self.config)?;
-        Ok(Elector::new(shared, seat, self.lab, &self.config))
+        self.has_job = keeper.has_job();
+        let config = self.config.clone();
+        let (engine, keeper, handle) = assemble(self, &shared, keeper)?;
+        driver::start(Arc::clone(&shared), engine, keeper, &config)?;
+        Ok((Elector::new(shared, seat, &config), handle))
     }
 
-    fn engine(&self, shared: &Arc<Shared>, has_job: bool) -> Result<Box<dyn Engine>, Error> {
-        if let Some(arbiter) = &self.config.arbiter {
+    pub(crate) fn engine(
+        &self,
+        config: &Config,
+        shared: &Arc<Shared>,
+    ) -> Result<Box<dyn Engine>, Error> {
+        if let Some(arbiter) = &config.arbiter {
             arbiter.check()?;
             #[cfg(any(feature = "etcd", feature = "kubernetes"))]
-            return Ok(Box::new(crate::arbiter::Arbitrated::new(&self.config, shared)?));
+            return Ok(Box::new(crate::arbiter::Arbitrated::new(config, shared)?));
         }
-        let keys = self.config.keys()?;
+        let keys = config.keys()?;
         let store = match self.switchboard {
-            Some(_) => Store::in_memory(&shared.waker),
-            None => Store::open(&self.config.state_dir, self.id, &shared.waker)?,
+            Some(_) => Store::in_memory(&self.disk, &shared.waker),
+            None => Store::open(&config.state_dir, self.id, &shared.waker)?,
         };
-        let switchboard = self.switchboard.clone();
-        let fixed = Fixed { planted: self.planted, has_job };
-        Ok(Box::new(Quorum::new(&self.config, keys, fixed, store, shared, switchboard)?))
+        let network =
+            Network { switchboard: self.switchboard.clone(), filter: self.filter.clone() };
+        let fixed = Fixed { planted: self.planted, has_job: self.has_job };
+        Ok(Box::new(Quorum::new(config, keys, fixed, store, shared, network)?))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::lead::{Seat, Usher};
 use crate::reply::{self, Answer};
 use crate::signal::{block_for, block_on};
 use crate::{
-    Builder, Config, ConfigError, Error, Lab, Lead, Reply, Status, Subscription, Traffic, link, now,
+    Builder, Config, ConfigError, Error, Lead, Reply, Status, Subscription, Traffic, link, now,
 };
 
 /// A running member of an election. Clones are handles of the same member.
@@ -40,7 +40,6 @@ struct Handle {
     shared: Arc<Shared>,
     /// `None` if another keeper runs the duties.
     seat: Option<Arc<Seat>>,
-    lab: bool,
     /// How long a drop waits for the member to stop.
     patience: Duration,
     arbitrated: bool,
@@ -63,21 +62,15 @@ impl Elector {
         Self::builder(config, id).start()
     }
 
-    /// Prepares to start a member with another keeper of duties, or as a lab.
+    /// Prepares to start a member with other choices, such as another keeper of duties.
     pub fn builder(config: Config, id: MemberId) -> Builder {
         Builder::new(config, id)
     }
 
-    pub(crate) fn new(
-        shared: Arc<Shared>,
-        seat: Option<Arc<Seat>>,
-        lab: bool,
-        config: &Config,
-    ) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>, seat: Option<Arc<Seat>>, config: &Config) -> Self {
         Self(Arc::new(Handle {
             shared,
             seat,
-            lab,
             patience: config.drain.saturating_add(config.timing.lease + Duration::from_secs(1)),
             arbitrated: config.arbiter.is_some(),
             state_dir: config.state_dir.clone(),
@@ -240,14 +233,6 @@ impl Elector {
         for packet in link::unframe(body) {
             let _ = self.0.shared.deliveries.post(packet.to_vec());
         }
-    }
-
-    /// Crashes the member, cuts its links or overrides its settings, if it is in a lab.
-    pub fn lab(&self, lab: Lab) -> Reply<()> {
-        if !self.0.lab {
-            return Reply::ready(Err(Error::NotLab));
-        }
-        self.ask(|answer| Command::Lab(lab, answer))
     }
 
     fn ask<T: Clone>(&self, command: impl FnOnce(Answer<T>) -> Command) -> Reply<T> {

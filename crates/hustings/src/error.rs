@@ -42,9 +42,9 @@ pub enum Error {
     /// A lab has switched the member off.
     #[error("the member is crashed; recover it first")]
     Crashed,
-    /// The member takes no faults, because it was not started as a lab.
-    #[error("the member is not in a lab")]
-    NotLab,
+    /// A lab has the member run the textbook engine, which only holds elections.
+    #[error("the textbook engine only holds elections; switch to the safe protocol first")]
+    Textbook,
     /// The member has shut down.
     #[error("the member has stopped")]
     Stopped,

@@ -46,8 +46,9 @@ mod driver;
 mod elector;
 mod error;
 mod feed;
+#[doc(hidden)]
+pub mod harness;
 mod keeper;
-mod lab;
 mod lead;
 mod link;
 mod quorum;
@@ -56,6 +57,7 @@ mod signal;
 mod status;
 mod store;
 pub mod testing;
+mod traffic;
 
 pub use builder::Builder;
 pub use config::{
@@ -72,7 +74,6 @@ pub use hustings_core::{
     Request, Role, State, Term, Timing, Will,
 };
 pub use keeper::{Keeper, News};
-pub use lab::{Cut, Direction, Lab, Traffic, Tuning};
 pub use lead::Lead;
 pub use link::MAX_BODY;
 #[cfg(feature = "http")]
@@ -80,6 +81,7 @@ pub use link::run_errand;
 pub use reply::Reply;
 pub use status::{LinkStatus, Packets, Status};
 pub use store::StoreError;
+pub use traffic::{Cut, Direction, Traffic};
 
 /// Compiles and runs the examples in the guide.
 #[cfg(doctest)]

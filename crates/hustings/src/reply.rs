@@ -17,7 +17,7 @@ type Outcome<T> = Result<Arc<T>, Error>;
 pub struct Reply<T>(oneshot::AsyncReceiver<Outcome<T>>);
 
 /// The member's end of a [`Reply`]. Dropping it answers [`Error::Stopped`].
-pub(crate) struct Answer<T>(oneshot::Sender<Outcome<T>>);
+pub struct Answer<T>(oneshot::Sender<Outcome<T>>);
 
 pub(crate) fn pair<T>() -> (Answer<T>, Reply<T>) {
     let (sender, receiver) = oneshot::async_channel();
@@ -25,15 +25,16 @@ pub(crate) fn pair<T>() -> (Answer<T>, Reply<T>) {
 }
 
 impl<T> Answer<T> {
+    /// Sends the outcome.
     pub fn give(self, outcome: Result<T, Error>) {
         let _ = self.0.send(outcome.map(Arc::new));
     }
 
-    pub fn share(self, value: &Arc<T>) {
+    pub(crate) fn share(self, value: &Arc<T>) {
         let _ = self.0.send(Ok(Arc::clone(value)));
     }
 
-    pub fn is_awaited(&self) -> bool {
+    pub(crate) fn is_awaited(&self) -> bool {
         !self.0.is_closed()
     }
 }

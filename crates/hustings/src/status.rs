@@ -21,7 +21,7 @@ pub struct Status {
     pub packets: Packets,
     /// The links that a lab has cut.
     pub cut: Cut,
-    /// Whether a lab has nomination wait for members that are known to be down.
+    /// Whether a lab has the member run the textbook engine.
     pub textbook: bool,
     /// What is wrong around the protocol, each with its remedy: a wrong key, a clash of ids.
     pub problems: Vec<String>,

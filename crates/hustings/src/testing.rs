@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use hustings_core::{MemberId, Timing};
 
-use crate::{Address, Config, Cut, Elector, Endpoint, Error, Keys, Lab, Member};
+use crate::harness::{Cuts, Harness, Variant};
+use crate::{Address, Config, Cut, Elector, Endpoint, Error, Keys, Member};
 
 /// Members 1 to N in this process, with no sockets and no files. They run the real protocol on the
 /// real clock, and the first can lead one lease after the start.
@@ -29,6 +30,7 @@ use crate::{Address, Config, Cut, Elector, Endpoint, Error, Keys, Lab, Member};
 #[derive(Debug)]
 pub struct Cluster {
     electors: Vec<Elector>,
+    harnesses: Vec<Harness>,
 }
 
 impl Cluster {
@@ -63,10 +65,12 @@ impl Cluster {
         adjust(&mut config);
         let switchboard = Arc::default();
         let start = |member: &Member| {
-            let builder = Elector::builder(config.clone(), member.id).lab(true);
-            builder.kill_at_lease_end(false).in_memory(Arc::clone(&switchboard)).start()
+            let builder = Elector::builder(config.clone(), member.id).kill_at_lease_end(false);
+            let builder = builder.in_memory(Arc::clone(&switchboard));
+            Harness::start(builder, Cuts::default(), Variant::default())
         };
-        Ok(Self { electors: config.members.iter().map(start).collect::<Result<_, _>>()? })
+        let (electors, harnesses) = config.members.iter().map(start).collect::<Result<_, _>>()?;
+        Ok(Self { electors, harnesses })
     }
 
     /// The handle of a member. Clone it to give it to the code under test.
@@ -75,7 +79,11 @@ impl Cluster {
     /// If there is no such member.
     #[must_use]
     pub fn elector(&self, id: u32) -> &Elector {
-        let found = self.electors.iter().find(|elector| elector.id() == MemberId(id));
+        &self.electors[self.index(id)]
+    }
+
+    fn index(&self, id: u32) -> usize {
+        let found = self.electors.iter().position(|elector| elector.id() == MemberId(id));
         found.unwrap_or_else(|| panic!("there is no member {id}"))
     }
 
@@ -93,12 +101,12 @@ impl Cluster {
 
     /// Loses a member in silence. Its [`Lead`](crate::Lead) ends, and the others wait out its lease.
     pub fn crash(&self, id: u32) {
-        inflict(self.elector(id), Lab::Crash);
+        let _ = self.harnesses[self.index(id)].crash().wait();
     }
 
     /// Starts a crashed member again, with what it had stored.
     pub fn recover(&self, id: u32) {
-        inflict(self.elector(id), Lab::Recover);
+        let _ = self.harnesses[self.index(id)].recover().wait();
     }
 
     /// Cuts a member off from all others.
@@ -111,18 +119,15 @@ impl Cluster {
         let ids = self.electors.iter().map(Elector::id);
         let rest = Cut::both_ways(ids.filter(|id| !side.contains(&id.0)));
         for &id in side {
-            inflict(self.elector(id), Lab::Cut(rest.clone()));
+            let _ = self.harnesses[self.index(id)].cut(rest.clone()).wait();
         }
     }
 
     /// Mends every link.
     pub fn heal(&self) {
-        for elector in &self.electors {
-            inflict(elector, Lab::Heal);
+        let all = Cut::both_ways(self.electors.iter().map(Elector::id));
+        for harness in &self.harnesses {
+            let _ = harness.mend(all.clone()).wait();
         }
     }
-}
-
-fn inflict(elector: &Elector, fault: Lab) {
-    let _ = elector.lab(fault).wait();
 }

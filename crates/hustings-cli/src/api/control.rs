@@ -62,7 +62,7 @@ fn parser(path: &str) -> Option<Parser> {
 }
 
 pub fn serves(member: &Member, path: &str) -> bool {
-    parser(path).is_some() || member.lab && lab::PATHS.contains(&path)
+    parser(path).is_some() || member.lab.is_some() && lab::PATHS.contains(&path)
 }
 
 pub async fn answer(member: &Member, request: Request<Incoming>) -> Result<Reply, Refusal> {
@@ -80,7 +80,7 @@ pub async fn answer(member: &Member, request: Request<Incoming>) -> Result<Reply
 }
 
 fn admit(member: &Member, Parts { headers, uri, .. }: &Parts) -> Result<(), Refusal> {
-    if member.lab {
+    if member.lab.is_some() {
         let why = "a page from another origin may not do this";
         let refusal = is_foreign_page(headers).then(|| Refusal::new(StatusCode::FORBIDDEN, why));
         return refusal.map_or(Ok(()), Err);

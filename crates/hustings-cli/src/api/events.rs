@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, stream};
 use http_body_util::StreamBody;
 use hustings::{Direction, Subscription, Traffic};
-use hustings_api::{Beat, Frame, Record, View, beat_period, connection_limit};
+use hustings_api::{Beat, Frame, Record, TextbookTraffic, View, beat_period, connection_limit};
 use hustings_core::Message;
+use hustings_core::textbook::Kind;
 use hyper::StatusCode;
 use hyper::body::Bytes;
 use serde::Deserialize;
@@ -140,13 +142,25 @@ enum Messages {
 impl Messages {
     fn include(self, Traffic { direction, message, .. }: &Traffic) -> bool {
         let own_renewal = matches!(message, Message::Renew(_)) && *direction != Direction::Received;
-        !message.is_routine() || self == Self::All || self == Self::AndRenewals && own_renewal
+        self.admits(message.is_routine(), own_renewal)
+    }
+
+    fn include_textbook(
+        self,
+        TextbookTraffic { direction, message, .. }: &TextbookTraffic,
+    ) -> bool {
+        self.admits(message.kind == Kind::Heartbeat, *direction != Direction::Received)
+    }
+
+    fn admits(self, is_routine: bool, is_own_renewal: bool) -> bool {
+        !is_routine || self == Self::All || self == Self::AndRenewals && is_own_renewal
     }
 }
 
 struct Reader {
     frames: broadcast::Receiver<Option<Bytes>>,
     traffic: Option<(Subscription<Traffic>, SemaphorePermit<'static>)>,
+    textbook: Option<broadcast::Receiver<TextbookTraffic>>,
     messages: Messages,
 }
 
@@ -159,6 +173,13 @@ impl Reader {
                 biased;
                 frames = self.frames.recv() => return frames.ok()?,
                 record = traffic.recv() => record.ok()?,
+                Some(plain) = OptionFuture::from(self.textbook.as_mut().map(broadcast::Receiver::recv)) => {
+                    let plain = plain.ok()?;
+                    if self.messages.include_textbook(&plain) {
+                        return Some(Frame::Textbook(plain.into()).encode());
+                    }
+                    continue;
+                }
             };
             if self.messages.include(&record.event) {
                 return Some(Frame::Traffic(record.into()).encode());
@@ -191,8 +212,10 @@ pub async fn subscribe(member: &Arc<Member>, wishes: Wishes) -> Result<Reply, Re
         (frames, if backlog { state.backlog.clone() } else { VecDeque::new() })
     };
     let traffic = place.map(|place| (member.elector.traffic(), place));
+    let textbook =
+        member.lab.as_ref().filter(|_| traffic.is_some()).map(hustings_lab::LabMember::traffic);
     let first = Frame::Status(member.view().await?.into()).encode();
-    let live = stream::unfold(Reader { frames, traffic, messages }, |mut reader| async {
+    let live = stream::unfold(Reader { frames, traffic, textbook, messages }, |mut reader| async {
         Some((reader.next().await?, reader))
     });
     let all = stream::iter([first].into_iter().chain(earlier)).chain(live);

@@ -17,7 +17,6 @@ use hustings_api::{Standing, is_known_host};
 use hustings_core::State;
 use hyper::body::{Body, Incoming};
 use hyper::{HeaderMap, Method, Request, StatusCode};
-pub use lab::Switches;
 pub use server::{Doors, Server};
 
 use self::reply::{Refusal, Reply};
@@ -33,7 +32,10 @@ enum Door {
 
 async fn answer(member: Arc<Member>, door: Door, request: Request<Incoming>) -> Reply {
     let outcome = match (request.uri().path(), door) {
-        ("/message", _) => link::answer(&member, request).await,
+        ("/message", _) => match member.lab.as_ref().filter(|lab| lab::is_plain(lab, &request)) {
+            Some(lab) => lab::message(&member, lab, request).await,
+            None => link::answer(&member, request).await,
+        },
         (_, Door::LinkOnly) => Err(Refusal::not_found()),
         _ => api(&member, request).await,
     };
@@ -106,7 +108,7 @@ fn is_rightly_named(member: &Member, headers: &HeaderMap) -> bool {
         let names: Vec<_> = own.map(|address| address.endpoint().host.to_string()).collect();
         is_known_host(headers, names.iter().chain([&setup.doors.name]).map(String::as_str))
     };
-    !(member.lab || setup.doors.is_private()) || is_known_host(headers, []) || is_own()
+    !(member.lab.is_some() || setup.doors.is_private()) || is_known_host(headers, []) || is_own()
 }
 
 /// A body that declares more than `limit` is refused before any of it is read.

@@ -109,12 +109,12 @@ impl Refusal {
 
 impl From<hustings::Error> for Refusal {
     fn from(error: hustings::Error) -> Self {
-        use hustings::Error::{Config, Crashed, Denied};
+        use hustings::Error::{Config, Crashed, Denied, Textbook};
         let status = match error {
             Denied(Denial::UnknownMember(_) | Denial::FloorTooHigh) | Config(_) => {
                 StatusCode::BAD_REQUEST
             }
-            Denied(_) | Crashed => StatusCode::CONFLICT,
+            Denied(_) | Crashed | Textbook => StatusCode::CONFLICT,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error)

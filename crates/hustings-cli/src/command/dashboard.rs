@@ -75,7 +75,7 @@ impl Site {
     }
 }
 
-fn from_this_host(mut address: SocketAddr) -> SocketAddr {
+pub fn from_this_host(mut address: SocketAddr) -> SocketAddr {
     match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),

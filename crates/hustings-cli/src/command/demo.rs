@@ -7,11 +7,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use hustings_api::{LabTiming, Record, story};
-use hustings_core::{Algorithm, ElectionEvent, Event, HostEvent, Level, MAX_MEMBERS};
+use hustings_core::{Algorithm, ElectionEvent, Event, HostEvent, Level, MAX_MEMBERS, MemberId};
 use hustings_lab::{Demo, Lab, Plan, helper};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use super::dashboard::{Site, interruption, url};
+use super::dashboard::{Site, from_this_host, interruption, url};
+use crate::failure::Usage;
 use crate::output::GOOD;
 
 const GATHER: Duration = Duration::from_millis(60);
@@ -34,6 +35,17 @@ pub struct Args {
     /// Begin with this timing: file, or classroom, which is slow enough to watch
     #[arg(long)]
     timing: Option<LabTiming>,
+    /// Begin as the classroom cluster: the bare algorithm, with no lease and no quorum, and
+    /// classroom timing
+    #[arg(long)]
+    textbook: bool,
+    /// Have PROGRAM play these members
+    #[arg(long, value_name = "IDS", value_delimiter = ',', requires_all = ["textbook", "program"])]
+    #[arg(value_parser = crate::target::member_id)]
+    replace: Vec<MemberId>,
+    /// A node of your own, which speaks the textbook engine's JSON
+    #[arg(last = true, requires = "replace")]
+    program: Vec<OsString>,
     #[command(subcommand)]
     helper: Option<Helper>,
 }
@@ -42,7 +54,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Helper {
     #[command(hide = true)]
-    Job,
+    Job { store: Option<String> },
     #[command(hide = true)]
     Tether { parent: u32, program: OsString, arguments: Vec<OsString> },
     #[command(hide = true)]
@@ -52,7 +64,9 @@ enum Helper {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.helper {
         None => crate::block_on(demo(args)),
-        Some(Helper::Job) => match helper::job()? {},
+        Some(Helper::Job { store }) => {
+            crate::block_on(async { match helper::job(store).await? {} })
+        }
         Some(Helper::Tether { parent, program, arguments }) => {
             match helper::tether(parent, &program, &arguments)? {}
         }
@@ -61,10 +75,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn demo(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { nodes, site, base_port, algorithm, timing, .. } = args;
+    let Args { nodes, site, base_port, algorithm, timing, textbook, replace, program, .. } = args;
+    if let Some(id) = replace.iter().find(|id| !(1..=nodes.into()).contains(&id.0)) {
+        return Err(Usage(format!("--replace names {id}, and the members are 1 to {nodes}")).into());
+    }
     let (listener, interrupted) = (site.listen()?, interruption()?);
-    let classroom = timing == Some(LabTiming::Classroom);
-    let plan = Plan { nodes, base_port, algorithm, classroom };
+    let classroom = timing.map_or(textbook, |timing| timing == LabTiming::Classroom);
+    let (dashboard, replaced) = (from_this_host(listener.local_addr()?), replace);
+    let plan =
+        Plan { nodes, base_port, algorithm, classroom, textbook, replaced, program, dashboard };
     let (demo, config) = Demo::launch(plan).map_err(|error| anyhow::anyhow!("{error}"))?;
     let (url, file) = (url(&listener)?, demo.file());
     write!(

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use hustings_api::LabTiming;
 use hustings_core::Algorithm;
+use hustings_lab::Switches;
 
 use crate::daemon::{self, LogFormat, Options};
 use crate::target::Target;
@@ -32,13 +33,22 @@ pub struct Args {
     /// Begin with this timing: file or classroom
     #[arg(long, requires = "lab")]
     timing: Option<LabTiming>,
+    /// Begin with the textbook engine, which has no lease and no quorum, and classroom timing
+    #[arg(long, requires = "lab", value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
+    textbook: Option<bool>,
+    /// A word of the command that plays this member under the textbook engine
+    #[arg(long, requires = "lab", hide = true, allow_hyphen_values = true)]
+    played_by: Vec<OsString>,
     /// The job, which runs while this member leads, with `HUSTINGS_ID` and `HUSTINGS_TERM` set
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { target, priority, once, log_format, lab, algorithm, timing, command } = args;
-    let lab = lab.then_some(crate::api::Switches { algorithm, timing, quorum: None });
+    let Args { target, priority, once, log_format, lab, algorithm, timing, command, .. } = args;
+    let classroom = timing.map(|timing| timing == LabTiming::Classroom);
+    let switches = Switches { algorithm, classroom, quorum: None };
+    let lab = lab.then(|| (switches.over(Switches::textbook(args.textbook)), args.played_by));
     crate::block_on(daemon::run(Options { target, priority, once, log_format, lab, command }))
 }

@@ -120,7 +120,8 @@ fn warnings(f: &mut fmt::Formatter<'_>, view: &View) -> fmt::Result {
     let mut warnings = status.problems.clone();
     warnings.extend(view.warnings.iter().cloned());
     if !status.quorum {
-        warnings.push("the quorum is switched off, so a partition gives two leaders".to_owned());
+        warnings
+            .push("the textbook engine has no quorum, so a partition gives two leaders".to_owned());
     }
     let own = status.id;
     for member in status.members.iter().filter(|member| member.alive && member.id != own) {

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hustings::Elector;
-use hustings_api::{Gate, LabState, LabTiming, Lead, Standing, View};
+use hustings_api::{Gate, Lead, Standing, View};
 use hustings_core::Instant;
+use hustings_lab::LabMember;
 use tokio::sync::watch;
 
 use super::Setup;
@@ -19,8 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub struct Member {
     pub elector: Elector,
     pub hub: Hub,
-    /// Whether it runs with `--lab`.
-    pub lab: bool,
+    /// Its faults and switches, if it runs with `--lab`.
+    pub lab: Option<LabMember>,
     pub(super) setups: watch::Sender<Arc<Setup>>,
     gate: Mutex<Gate>,
     tally: Mutex<Tally>,
@@ -29,7 +30,7 @@ pub struct Member {
 }
 
 impl Member {
-    pub(super) fn new(elector: Elector, setup: Setup, lab: bool) -> io::Result<Self> {
+    pub(super) fn new(elector: Elector, setup: Setup, lab: Option<LabMember>) -> io::Result<Self> {
         let clock = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         Ok(Self {
             elector,
@@ -67,11 +68,7 @@ impl Member {
     pub async fn view(&self) -> Result<View, hustings::Error> {
         let now_ns = hustings::now();
         let status = patiently(self.elector.status()).await?;
-        let lab = self.lab.then(|| LabState {
-            cut_in: status.cut.from.clone(),
-            cut_out: status.cut.to.clone(),
-            timing: if status.textbook { LabTiming::Classroom } else { LabTiming::File },
-        });
+        let lab = self.lab.as_ref().map(|lab| lab.state(&status));
         Ok(View {
             status,
             addresses: self.setup().addresses.clone(),

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use hustings::Elector;
 use hustings_core::HostEvent;
+use hustings_lab::{Prepared, Switches};
 use hustings_warden::Warden;
 pub use log::LogFormat;
 pub use member::{Member, patiently};
@@ -27,7 +28,7 @@ use tokio::sync::oneshot;
 
 use self::keeper::Keeper;
 use self::log::Log;
-use crate::api::{Server, Switches};
+use crate::api::Server;
 use crate::target::Target;
 
 /// What `hustings run` was told.
@@ -36,8 +37,8 @@ pub struct Options {
     pub priority: Option<i32>,
     pub once: bool,
     pub log_format: LogFormat,
-    /// With `--lab`, the switches to begin with.
-    pub lab: Option<Switches>,
+    /// With `--lab`, the switches to begin with, and the program that plays the member, if one does.
+    pub lab: Option<(Switches, Vec<OsString>)>,
     pub command: Vec<OsString>,
 }
 
@@ -46,21 +47,28 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let mut signals = Signals::new()?;
     let hangups = signal(SignalKind::hangup())?;
     let setup = Setup::load(&options, None)?;
+    let lab = match options.lab.clone() {
+        Some((flags, program)) => {
+            Some(Prepared::new(&setup.config, setup.id, flags, program).await?)
+        }
+        None => None,
+    };
     let mut server = Server::bind(setup.doors.clone())?;
     let (job_ended, job_status) = oneshot::channel();
     let warden = Warden::spawn(setup.plan.clone(), crate::helper::launch())?;
     let keeper =
         Keeper::new(warden, setup.id, options.command.clone(), options.once.then_some(job_ended));
-    let builder = Elector::builder(setup.config.clone(), setup.id).lab(options.lab.is_some());
-    let elector = planted(builder)?.keeper(keeper).start()?;
+    let builder = Elector::builder(setup.config.clone(), setup.id);
+    let builder = planted(builder)?.keeper(keeper);
+    let (elector, lab) = match lab {
+        Some(lab) => lab.start(builder).map(|(elector, lab)| (elector, Some(lab)))?,
+        None => (builder.start()?, None),
+    };
 
     let log = Log::start(options.log_format)?;
     hustings_sys::lock_memory();
-    let member = Arc::new(Member::new(elector.clone(), setup, options.lab.is_some())?);
+    let member = Arc::new(Member::new(elector.clone(), setup, lab)?);
     let journal = tokio::spawn(journal::keep(member.clone(), log));
-    if let Some(switches) = options.lab {
-        switches.apply(&member).await?;
-    }
     server.start(&member)?;
     let tasks = [
         tokio::spawn(reload::serve_and_reload(member.clone(), server, options, hangups)),
@@ -81,6 +89,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         () = signals.impatience(&elector) => std::process::exit(1),
     }
     tasks.iter().for_each(tokio::task::JoinHandle::abort);
+    member.lab.iter().for_each(hustings_lab::LabMember::stopped);
     journal.await?;
     Ok(ExitCode::from(code))
 }

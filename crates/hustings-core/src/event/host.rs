@@ -36,6 +36,10 @@ pub enum HostEvent {
     Crashed,
     Recovered,
     Lab { change: String },
+    Switched { textbook: bool },
+    StoppedCoordinating,
+    Printed { text: String },
+    Verdict { text: String },
 }
 
 impl HostEvent {
@@ -43,17 +47,20 @@ impl HostEvent {
     #[must_use]
     pub const fn level(&self) -> Level {
         match self {
-            Self::Resolved { .. } => Level::Debug,
+            Self::Resolved { .. } | Self::StoppedCoordinating => Level::Debug,
             Self::Reloaded
             | Self::HealthChanged { passing: true, .. }
             | Self::Listening { .. }
             | Self::LinkUp { .. }
             | Self::ArbiterReached
             | Self::NoRecord { .. }
+            | Self::Switched { .. }
+            | Self::Printed { .. }
             | Self::Recovered => Level::Info,
             Self::ReloadRefused { .. }
             | Self::IdClash { .. }
             | Self::StoreFailed { .. }
+            | Self::Verdict { .. }
             | Self::WorkOverdue => Level::Error,
             _ => Level::Warn,
         }
@@ -109,6 +116,13 @@ impl fmt::Display for HostEvent {
             Self::Crashed => f.write_str("crashed"),
             Self::Recovered => f.write_str("recovered, remembering only what is on disk"),
             Self::Lab { change } => write!(f, "lab: {change}"),
+            Self::Switched { textbook: true } => {
+                f.write_str("runs the textbook engine, with no lease and no quorum")
+            }
+            Self::Switched { textbook: false } => f.write_str("runs the safe protocol"),
+            Self::StoppedCoordinating => f.write_str("no longer acts as coordinator"),
+            Self::Printed { text } => write!(f, "its program says: {text}"),
+            Self::Verdict { text } => write!(f, "its program {text}"),
         }
     }
 }

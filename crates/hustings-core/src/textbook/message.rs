@@ -91,7 +91,11 @@ impl Message {
         if self.coordinator.is_some() { self.coordinator.as_slice() } else { &self.ids }
     }
 
-    pub(super) fn check(&self, settings: &Settings) -> Result<(), MessageError> {
+    /// Checks it for the member that has these settings.
+    ///
+    /// # Errors
+    /// It names a stranger, or is past a limit.
+    pub fn check(&self, settings: &Settings) -> Result<(), MessageError> {
         let most =
             if settings.algorithm == Algorithm::ChangRoberts { 1 } else { settings.members.len() };
         if self.ids.len() > most {

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use hustings::{Direction, Traffic};
-use hustings_core::{Listed, MemberId, Message};
+use hustings::Direction;
+use hustings_core::{Listed, MemberId};
 
+use super::message::Message;
 use crate::page::{Cut, Election, Flight, Look, Ms, Note, Recording, Scene};
 
 const KEPT: usize = 30;
@@ -88,8 +89,7 @@ impl Elections {
         }
     }
 
-    pub fn traffic(&mut self, at: Ms, member: MemberId, traffic: Traffic) {
-        let Traffic { direction, peer, message } = traffic;
+    pub fn traffic(&mut self, at: Ms, (member, peer): Cut, direction: Direction, message: Message) {
         let Some(episode) = self.episode(at, message.kind()) else { return };
         match direction {
             Direction::Received => {
@@ -176,11 +176,11 @@ impl Episode {
                 let nearest = (0..times.len()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
                 // A last will is sent by the warden, which has no stream.
                 let at = nearest.map_or(arrived, |index| times.swap_remove(index).min(arrived));
-                flights.push(Flight::new(at, Some(arrived), *link, message));
+                flights.push(message.flight(at, Some(arrived), *link));
             }
         }
         for ((link, message), times) in sent {
-            flights.extend(times.into_iter().map(|at| Flight::new(at, None, link, message)));
+            flights.extend(times.into_iter().map(|at| message.flight(at, None, link)));
         }
         flights.sort_by(|a, b| a.at.total_cmp(&b.at).then(a.to.cmp(&b.to)));
         flights
@@ -217,12 +217,10 @@ mod tests {
     use super::*;
 
     fn ballot(elections: &mut Elections, at: Ms, member: u32, direction: Direction, peer: u32) {
-        let message = Message::Ballot { after: hustings_core::Term(0), ballot: Ballot::Election };
-        elections.traffic(
-            at,
-            MemberId(member),
-            Traffic { direction, peer: MemberId(peer), message },
-        );
+        let after = hustings_core::Term(0);
+        let message = hustings_core::Message::Ballot { after, ballot: Ballot::Election };
+        let ends = (MemberId(member), MemberId(peer));
+        elections.traffic(at, ends, direction, Message::Safe(message));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod clock;
 mod elections;
 mod ledger;
+mod message;
 mod recent;
 mod seat;
 
@@ -10,14 +11,17 @@ use std::collections::BTreeSet;
 
 pub use clock::{Clock, boot_ms};
 use elections::Elections;
-use hustings::{Direction, Traffic};
-use hustings_api::{Beat, Frame, LabTiming, Record, View};
-use hustings_core::{ElectionEvent, Event, Level, Listed, MemberId, Message, State};
+use hustings::Direction;
+use hustings_api::{Beat, Frame, LabTiming, Record, TextbookTraffic, View};
+use hustings_core::Message::Will;
+use hustings_core::{Algorithm, ElectionEvent, Event, Level, Listed, MemberId, Reason, State};
 pub use ledger::{Ledger, Stamp};
+use message::Message;
 use recent::Recent;
 use seat::Seat;
 
 use crate::page::{Cut, Flight, Look, Ms, Note, Scene, Timeline};
+use crate::store::Store;
 
 const MAX_NOTES: usize = 1000;
 const MAX_FLIGHTS: usize = 120;
@@ -30,6 +34,9 @@ pub struct Board {
     pub elections: Elections,
     pub notes: Recent<Note>,
     pub flights: Recent<Flight>,
+    pub store: Store,
+    /// What the store's terms depend on: the switches, and whether any election has been held.
+    era: Option<(Algorithm, [bool; 3])>,
     /// The start of the latest overlap that the log has told of.
     alarmed: Ms,
 }
@@ -42,7 +49,8 @@ impl Board {
         seats.sort_by_key(|seat| seat.id);
         let (notes, flights) = (Recent::new(MAX_NOTES), Recent::new(MAX_FLIGHTS));
         let (ledger, elections) = (Ledger::default(), Elections::default());
-        Self { seats, ledger, elections, notes, flights, alarmed: f64::MIN }
+        let store = Store::default();
+        Self { seats, ledger, elections, notes, flights, store, era: None, alarmed: f64::MIN }
     }
 
     fn seat(&mut self, id: MemberId) -> &mut Seat {
@@ -55,6 +63,14 @@ impl Board {
         seen.peek().is_some() && seen.all(|seat| seat.lab().is_some())
     }
 
+    /// Whether an operator keeps this member from taking the lead back, by a pause or a handover.
+    pub fn is_held_back(&self, id: MemberId) -> bool {
+        let mut views = self.seats.iter().filter(|it| it.is_watched()).flat_map(|it| &it.view);
+        let is_paused =
+            |view: &View| view.own().is_some_and(|it| it.reason == Some(Reason::Paused));
+        views.any(|view| view.status.pinned || (view.status.id == id && is_paused(view)))
+    }
+
     /// A member's stream has opened with this status.
     pub fn found(&mut self, now: Ms, view: View, clock: Clock) {
         let id = view.status.id;
@@ -64,6 +80,7 @@ impl Board {
         }
         let was_missed = seat.view.is_some() && seat.lost.is_some();
         (seat.clock, seat.lost) = (clock, None);
+        self.ledger.switch(id, view.status.textbook);
         if self.ledger.unmark(id, now, "lost").is_some() && was_missed {
             self.remark(now, Some(id), Level::Info, format!("member {id} is in sight again"));
         }
@@ -106,7 +123,13 @@ impl Board {
             Frame::Record(record) => self.record(id, &record),
             Frame::Traffic(record) => {
                 let at = self.seat(id).clock.at(hustings_core::Instant(record.boot_ns));
-                self.traffic(at, id, record.event)
+                let hustings::Traffic { direction, peer, message } = record.event;
+                self.traffic(at, (id, peer), direction, Message::Safe(message))
+            }
+            Frame::Textbook(traffic) => {
+                let TextbookTraffic { at_ns, direction, peer, message, .. } = *traffic;
+                let at = self.seat(id).clock.at(at_ns);
+                self.traffic(at, (id, peer), direction, Message::Textbook(message))
             }
         }
     }
@@ -148,10 +171,9 @@ impl Board {
         true
     }
 
-    fn traffic(&mut self, at: Ms, id: MemberId, traffic: Traffic) -> bool {
-        let Traffic { direction, peer, ref message } = traffic;
-        let shown = match (direction, message) {
-            (Direction::Received, Message::Will(ticket)) => {
+    fn traffic(&mut self, at: Ms, (id, peer): Cut, direction: Direction, message: Message) -> bool {
+        let shown = match (direction, &message) {
+            (Direction::Received, Message::Safe(Will(ticket))) => {
                 // The warden repeats one datagram, in case it is lost.
                 if self.seat(id).will.replace(*ticket) == Some(*ticket) {
                     return false;
@@ -159,7 +181,7 @@ impl Board {
                 Some((peer, id))
             }
             (Direction::Received, _) => None,
-            (_, Message::Renew(_)) => {
+            (_, message) if matches!(message.kind(), "renew" | "heartbeat") => {
                 let seat = self.seat(id);
                 seat.pulse = if at - seat.pulse > PULSE { at } else { seat.pulse };
                 (at - seat.pulse < seat.lease() / 20.0).then_some((id, peer))
@@ -169,13 +191,16 @@ impl Board {
         if let Some(link) = shown {
             let takes = |seat: &Seat| {
                 let up = seat.beat.is_none_or(|beat| beat.state != State::Crashed);
-                seat.id == link.1 && up && seat.struck.is_none()
+                let hears = seat.lab().is_none_or(|lab| !lab.cut_in.contains(&link.0));
+                // Only in a lab is a member that is out of sight taken to be dead.
+                let is_lost = seat.lost.is_some() && seat.lab().is_some();
+                seat.id == link.1 && up && hears && !is_lost && seat.struck.is_none()
             };
             let arrives = direction != Direction::Blocked && self.seats.iter().any(takes);
-            self.flights.push(Flight::new(at, arrives.then_some(at), link, message));
+            self.flights.push(message.flight(at, arrives.then_some(at), link));
         }
         if !message.is_routine() {
-            self.elections.traffic(at, id, traffic);
+            self.elections.traffic(at, (id, peer), direction, message);
         }
         shown.is_some()
     }
@@ -236,9 +261,15 @@ impl Board {
         self.tell(Note { cuts: Some(cuts), ..Note::new(now, None, Level::Warn, text) });
     }
 
-    /// Ends elections, and puts each overlap in the log once.
+    /// Ends elections, empties the store when terms start afresh, and puts each overlap in the log once.
     pub fn tick(&mut self, now: Ms) {
-        self.elections.tick(now, self.scene(now));
+        let scene = self.scene(now);
+        let is_new = scene.members.iter().all(|member| member.term.0 == 0);
+        let era = Some((scene.algorithm, [scene.quorum, scene.classroom, is_new]));
+        if std::mem::replace(&mut self.era, era) != era {
+            self.store.empty();
+        }
+        self.elections.tick(now, scene);
         for overlap in self.timeline(now).overlaps {
             if overlap.certain && overlap.start > self.alarmed {
                 self.alarmed = overlap.start;

@@ -74,18 +74,22 @@ impl Seat {
         member.votes =
             view.status.voters.contains(&self.id) || (view.status.voters.is_empty() && self.votes);
         member.heard = Some(heard);
+        member.program = self.lab().and_then(|lab| lab.program.clone());
         member.skew_ms = (!self.clock.is_shared()).then(|| self.clock.error(now));
         if !self.is_watched() {
             return member;
         }
         member.look = match beat.state {
             State::Starting => Look::Starting,
-            State::Leader if !ended => Look::Leader,
+            State::Leader if !ended || view.status.textbook => Look::Leader,
             State::Follower | State::Leader => Look::Follower,
             State::Candidate => Look::Candidate,
             State::Crashed => return Member { look: Look::Crashed, ..member },
         };
         member.follows = beat.leader;
+        if view.status.textbook {
+            return Member { mistakes: view.status.problems.clone(), reaches: 1, ..member };
+        }
         let left = beat.lease_left_ms.map(std::time::Duration::from_millis);
         member.lease_until = left.map(|left| heard + crate::page::ms(left));
         let voters = view.status.members.iter().filter(|it| view.status.voters.contains(&it.id));

@@ -1,7 +1,7 @@
 //! The small programs that the demo runs from its own binary.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -10,23 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-/// The sample job: it says that it runs, now and every ten seconds.
-///
-/// # Errors
-/// If its output is closed.
-pub fn job() -> io::Result<!> {
-    let [id, term] =
-        ["HUSTINGS_ID", "HUSTINGS_TERM"].map(|name| std::env::var(name).unwrap_or_default());
-    let mut batch = 0_u64;
-    loop {
-        batch += 1;
-        let line = format!(
-            "    sample job on member {id}: batch {batch}, with term {term} as its token\n"
-        );
-        io::stdout().write_all(line.as_bytes())?;
-        sleep(Duration::from_secs(10));
-    }
-}
+pub use super::job::job;
 
 /// Becomes `program`, which the kernel then kills when `parent` dies. That ends a frozen node too,
 /// and each node's warden sees to the job.

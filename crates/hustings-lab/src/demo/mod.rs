@@ -1,16 +1,18 @@
 //! The demo's members: real `hustings run --lab` processes on loopback.
 
 pub mod helper;
+mod job;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::io;
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use hustings::{Config, ConfigError, Keys};
@@ -23,7 +25,7 @@ const PREFIX: &str = "hustings-demo-";
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// What demo to run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Plan {
     /// How many members there are. The highest nine vote.
     pub nodes: u16,
@@ -33,6 +35,14 @@ pub struct Plan {
     pub algorithm: Algorithm,
     /// Whether to begin with classroom timing.
     pub classroom: bool,
+    /// Whether to begin with the textbook engine.
+    pub textbook: bool,
+    /// The members that `program` plays under the textbook engine.
+    pub replaced: Vec<MemberId>,
+    /// A student's node, with its arguments.
+    pub program: Vec<OsString>,
+    /// Where the members reach the dashboard, which keeps the sample job's store.
+    pub dashboard: SocketAddr,
 }
 
 /// Why a demo cannot start.
@@ -55,14 +65,14 @@ pub enum DemoError {
 /// The running members. They die with the thread that started them, however it ends.
 pub struct Demo {
     program: PathBuf,
-    classroom: bool,
+    plan: Plan,
     nodes: Mutex<BTreeMap<MemberId, Child>>,
     folder: TempDir,
     /// It removes the folder if this process is killed.
     _sweeper: Child,
 }
 
-fn settings(Plan { nodes, base_port, algorithm, .. }: Plan) -> String {
+fn settings(&Plan { nodes, base_port, algorithm, .. }: &Plan) -> String {
     let mut text = format!("algorithm = \"{algorithm}\"\npreempt = \"1s\"\ndrain = \"1s\"\n");
     for id in 1..=nodes {
         let address = format!("\"127.0.0.1:{}\"", base_port + id);
@@ -94,9 +104,9 @@ impl Demo {
         let sweeper =
             sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let nodes = Mutex::default();
-        let demo = Self { program, classroom: plan.classroom, nodes, folder, _sweeper: sweeper };
+        let demo = Self { program, plan, nodes, folder, _sweeper: sweeper };
         Keys::generate()?.write_new(demo.folder.path().join("hustings.key"))?;
-        fs::write(demo.file(), settings(plan))?;
+        fs::write(demo.file(), settings(&demo.plan))?;
         let config = Config::load(demo.file())?;
         for member in config.members.iter().rev() {
             demo.start(member.id)?;
@@ -115,7 +125,7 @@ impl Demo {
     }
 
     fn nodes(&self) -> MutexGuard<'_, BTreeMap<MemberId, Child>> {
-        self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.nodes)
     }
 
     pub(crate) fn start(&self, id: MemberId) -> io::Result<()> {
@@ -125,8 +135,13 @@ impl Demo {
         let mut command = Command::new(&self.program);
         command.args(["demo", "tether", &std::process::id().to_string(), "--"]).arg(&self.program);
         command.args(["run", "--lab", "--id", &id.to_string(), "--config"]).arg(self.file());
-        command.args(self.classroom.then_some("--timing=classroom"));
-        command.arg("--").arg(&self.program).args(["demo", "job"]);
+        let Plan { classroom, textbook, replaced, program, dashboard, .. } = &self.plan;
+        command.args(["--timing", if *classroom { "classroom" } else { "file" }]);
+        command.args(textbook.then_some("--textbook"));
+        for word in program.iter().filter(|_| replaced.contains(&id)) {
+            command.arg("--played-by").arg(word);
+        }
+        command.arg("--").arg(&self.program).args(["demo", "job", &dashboard.to_string()]);
         // What the user has set for a cluster of their own is not meant for this one.
         for (name, _) in std::env::vars_os() {
             if name.as_encoded_bytes().starts_with(b"HUSTINGS_") {

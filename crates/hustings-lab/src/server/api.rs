@@ -17,30 +17,31 @@ use crate::Lab;
 use crate::command::{Command, Query};
 use crate::lab::Mode;
 use crate::page::Look;
-use crate::scenario::Director;
+use crate::scenario::{Director, Scenario};
 
 /// A waiting command sends an empty line this often, so that its connection is kept.
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
 
-fn json(value: &impl Serialize) -> Reply {
+pub fn json(value: &impl Serialize) -> Reply {
     whole("application/json", serde_json::to_vec(value).unwrap_or_default())
 }
 
-fn bad(cause: impl std::fmt::Display) -> Refusal {
+pub fn bad(cause: impl std::fmt::Display) -> Refusal {
     (StatusCode::BAD_REQUEST, Plain(&cause.to_string()).to_string())
 }
 
-fn conflict(cause: impl Into<String>) -> Refusal {
+pub fn conflict(cause: impl Into<String>) -> Refusal {
     (StatusCode::CONFLICT, cause.into())
 }
 
-fn parse<T: DeserializeOwned>(query: &str) -> Result<T, Refusal> {
+pub fn parse<T: DeserializeOwned>(query: &str) -> Result<T, Refusal> {
     serde_urlencoded::from_str(query).map_err(bad)
 }
 
 pub fn get(lab: &Lab, path: &[&str]) -> Result<Reply, Refusal> {
     match *path {
         ["status"] => Ok(whole(TEXT, status(lab))),
+        ["store"] => Ok(super::store::text(lab)),
         ["state"] => Ok(json(&Told::default().update(lab))),
         ["elections", id] => {
             let recording = id.parse().ok().and_then(|id| lab.board().elections.recording(id));
@@ -63,13 +64,13 @@ pub async fn post(lab: Arc<Lab>, path: &[&str], query: &str) -> Result<Reply, Re
         };
         return Err((StatusCode::FORBIDDEN, cause.into()));
     }
+    if let ["store", verb] = *path {
+        return super::store::post(&lab, verb, query);
+    }
     let query: Query = parse(query)?;
     let (lines, reader) = mpsc::channel(64);
     if let ["scenario", name] = *path {
-        let cascade = match name {
-            "cascade" | "split" => name == "cascade",
-            _ => return Err(bad(format!("there is no scenario {name:?}; use cascade or split"))),
-        };
+        let scenario: Scenario = name.parse().map_err(bad)?;
         let stage = lab
             .stage
             .clone()
@@ -77,7 +78,7 @@ pub async fn post(lab: Arc<Lab>, path: &[&str], query: &str) -> Result<Reply, Re
             .map_err(|_| conflict("a scenario is running already"))?;
         tokio::spawn(async move {
             let director = Director::new(&lab, lines);
-            let outcome = if cascade { director.cascade().await } else { director.split().await };
+            let outcome = director.play(scenario).await;
             drop(stage);
             director.conclude(outcome).await;
         });
@@ -125,6 +126,11 @@ fn status(lab: &Lab) -> String {
             scene.cuts.iter().filter(|cut| cut.0 == member.id).map(|cut| cut.1).collect();
         if !cut.is_empty() {
             let _ = writeln!(text, "cut: from {} to {}", member.id, Listed(&cut));
+        }
+    }
+    for member in &scene.members {
+        for mistake in &member.mistakes {
+            let _ = writeln!(text, "{:<7} {}", member.id.0, Plain(mistake));
         }
     }
     let _ = match &scene.leaders()[..] {

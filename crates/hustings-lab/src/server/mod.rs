@@ -2,6 +2,7 @@
 
 mod api;
 mod simulate;
+mod store;
 mod stream;
 
 use std::sync::Arc;

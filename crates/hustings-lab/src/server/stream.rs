@@ -13,6 +13,7 @@ use super::{Refusal, Reply, flowing};
 use crate::Lab;
 use crate::lab::Mode;
 use crate::page::{Election, Flight, Ms, Note, Scene, Timeline};
+use crate::store::Summary;
 
 const MAX_PAGES: usize = 200;
 /// The longest time between updates.
@@ -31,6 +32,8 @@ pub struct Update {
     timeline: Option<Timeline>,
     #[serde(skip_serializing_if = "Option::is_none")]
     elections: Option<Vec<Election>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store: Option<Summary>,
     notes: Vec<Note>,
     flights: Vec<Flight>,
 }
@@ -42,6 +45,7 @@ pub struct Told {
     flights: usize,
     timeline: Option<Timeline>,
     elections: Option<Vec<Election>>,
+    store: Option<Summary>,
 }
 
 fn if_new<T: Clone + PartialEq>(told: &mut Option<T>, value: T) -> Option<T> {
@@ -63,6 +67,7 @@ impl Told {
             scene: board.scene(now),
             timeline: if_new(&mut self.timeline, board.timeline(now)),
             elections: if_new(&mut self.elections, board.elections.list()),
+            store: if_new(&mut self.store, board.store.summary.clone()),
             notes: board.notes.since(&mut self.notes),
             flights,
         }

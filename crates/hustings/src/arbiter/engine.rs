@@ -9,7 +9,7 @@ use super::contender::Contender;
 use crate::driver::{Engine, Outlet, Shared, Standing, Unsynced};
 use crate::reply::Answer;
 use crate::store::Store;
-use crate::{Config, ConfigError, Error, Keys, Lab, Status, now};
+use crate::{Config, Error, Keys, Status, now};
 
 /// The engine that takes its lease from an arbiter.
 pub struct Arbitrated {
@@ -85,14 +85,6 @@ impl Engine for Arbitrated {
             outcome => answer.give(outcome.map_err(Error::from)),
         }
         self.drain(out);
-    }
-
-    fn handle_lab(&mut self, _: &mut Outlet, _: Lab) -> Result<(), Error> {
-        Err(ConfigError::new(
-            "a lab has no links to cut with an arbiter",
-            "list the members instead",
-        )
-        .into())
     }
 
     fn reload(&mut self, out: &mut Outlet, config: &Config, _: Option<Keys>) -> Result<(), Error> {

@@ -6,10 +6,11 @@ use hustings_core::{Health, Instant, MemberId, Report, Request, State, Term};
 
 use super::Outlet;
 use crate::reply::Answer;
-use crate::{Config, Error, Keys, Lab, Status};
+use crate::{Config, Error, Keys, Status};
 
 /// Decides who leads. Every call comes on the protocol's thread, so none may block; an engine's
-/// own threads reach it through a [`Mailbox`](super::Mailbox) on the shared waker.
+/// own threads reach it through a mailbox on the shared waker, or through a descriptor.
+#[doc(hidden)]
 pub trait Engine: Send {
     /// The descriptors to wait on.
     fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
@@ -29,8 +30,6 @@ pub trait Engine: Send {
     /// After [`Request::Shutdown`], the engine must in time call [`Outlet::stop`].
     fn handle_request(&mut self, out: &mut Outlet, request: Request, answer: Answer<()>);
 
-    fn handle_lab(&mut self, out: &mut Outlet, lab: Lab) -> Result<(), Error>;
-
     /// Takes new settings whole, or changes nothing. There are keys unless there is an arbiter.
     fn reload(
         &mut self,
@@ -46,6 +45,7 @@ pub trait Engine: Send {
 }
 
 /// The part of the status that handles read with no lock.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {
     pub state: State,

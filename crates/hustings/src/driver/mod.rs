@@ -22,7 +22,7 @@ pub use shared::Shared;
 pub use unsynced::Unsynced;
 
 use crate::reply::{self, Answer};
-use crate::{Config, Error, Keeper, Keys, Lab, News, Status, now};
+use crate::{Config, Error, Keeper, Keys, News, Status, now};
 
 /// The loop turns at least this often, to show that it can.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
@@ -36,7 +36,6 @@ pub enum Command {
     Status(Answer<Status>),
     Request(Request, Answer<()>),
     Reload(Box<Config>, Option<Keys>, Answer<()>),
-    Lab(Lab, Answer<()>),
     Emit(Instant, HostEvent),
 }
 
@@ -156,11 +155,6 @@ impl Driver {
                     self.engine.handle_request(&mut self.out, request, answer);
                 }
                 Command::Reload(config, keys, answer) => answer.give(self.reload(&config, keys)),
-                Command::Lab(lab, answer) => {
-                    let outcome = self.engine.handle_lab(&mut self.out, lab);
-                    self.out.finish_turn(self.engine.standing());
-                    answer.give(outcome);
-                }
                 Command::Emit(at, event) => self.out.host_event_at(at, event),
             }
         }

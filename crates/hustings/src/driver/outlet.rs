@@ -12,6 +12,7 @@ use super::{Shared, Standing};
 use crate::{Direction, Keeper, Traffic, now};
 
 /// Where an engine's decisions take effect, at once and in the order of the calls.
+#[doc(hidden)]
 pub struct Outlet {
     pub(super) keeper: Box<dyn Keeper>,
     pub(super) keeper_has_news: bool,
@@ -23,6 +24,7 @@ pub struct Outlet {
     stopped: bool,
 }
 
+#[doc(hidden)]
 impl Outlet {
     pub(super) fn new(shared: Arc<Shared>, keeper: Box<dyn Keeper>) -> io::Result<Self> {
         Ok(Self {
@@ -36,7 +38,7 @@ impl Outlet {
         })
     }
 
-    pub fn shared(&self) -> &Shared {
+    pub(crate) fn shared(&self) -> &Shared {
         &self.shared
     }
 
@@ -91,7 +93,7 @@ impl Outlet {
         if self.keeper_has_news { Some(Instant(0)) } else { self.herald.due() }
     }
 
-    pub(super) fn finish_turn(&mut self, standing: Standing) {
+    pub(crate) fn finish_turn(&mut self, standing: Standing) {
         if std::mem::replace(&mut self.standing, standing) != standing {
             self.term = standing.term;
             self.shared.set_standing(standing);

@@ -42,8 +42,4 @@ impl Unsynced {
             answer.give(if synced { Ok(()) } else { Err(Error::Unsynced) });
         }
     }
-
-    pub fn drain(&mut self) -> impl Iterator<Item = Answer<()>> {
-        self.0.drain(..).map(|(_, answer)| answer)
-    }
 }

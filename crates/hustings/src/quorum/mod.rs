@@ -1,8 +1,6 @@
 //! The engine that takes its lease from a majority of the members.
 
 mod drops;
-mod duties;
-mod lab;
 mod post;
 
 use std::net::SocketAddr;
@@ -10,18 +8,18 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use duties::Duties;
 use hustings_core::{
     Boot, DutySummary, Health, HostEvent, Instant, MAX_PACKET, MemberId, Node, Output, Planted,
-    Report, Request, Settings, State, Term,
+    Report, Request, Settings, Ticket,
 };
+pub use post::Filter;
 use post::{Arrival, Outbox, Post};
 
 use crate::driver::{Engine, Outlet, Shared, Standing, Unsynced};
 use crate::link::{Links, Switchboard};
 use crate::reply::Answer;
 use crate::store::Store;
-use crate::{Config, ConfigError, Error, Keys, Lab, Status, Tuning, now};
+use crate::{Config, ConfigError, Error, Keys, Status, now};
 
 /// The most packets that one turn takes from one queue, so that timers and other queues have theirs.
 const BUDGET: usize = 64;
@@ -44,29 +42,25 @@ impl Fixed {
     }
 }
 
+/// What a test or a lab puts in the place of the network, or between it and the member.
+pub struct Network {
+    pub switchboard: Option<Arc<Switchboard>>,
+    pub filter: Option<Filter>,
+}
+
 /// Runs a [`Node`] over links and a store.
 pub struct Quorum {
-    /// `None` while a lab has it crashed.
-    node: Option<Node>,
-    /// As the file has them; the node runs on these under `tuning`.
+    node: Node,
     settings: Settings,
     fixed: Fixed,
-    tuning: Tuning,
-    health: Health,
     store: Store,
     store_failing: bool,
     post: Post,
-    duties: Duties,
+    /// What the keeper's will is made from, to seal it again when keys or addresses change.
+    bequest: Option<(Ticket, Vec<MemberId>)>,
     unsynced: Unsynced,
-    recovering: bool,
-    stopping: bool,
     /// Once the node has stopped: when to end, and what to send again first.
     parting: Option<(Instant, Outbox)>,
-}
-
-fn boot(settings: Settings, store: &Store) -> Result<Node, Error> {
-    let boot = Boot(u64::from_le_bytes(crate::random()?));
-    Ok(Node::new(now(), settings, store.synced(), boot).map_err(ConfigError::from)?)
 }
 
 impl Quorum {
@@ -76,54 +70,49 @@ impl Quorum {
         fixed: Fixed,
         store: Store,
         shared: &Arc<Shared>,
-        switchboard: Option<Arc<Switchboard>>,
+        Network { switchboard, filter }: Network,
     ) -> Result<Self, Error> {
         let settings = fixed.settings(config, shared.id);
-        let node = boot(settings.clone(), &store)?;
+        let boot = Boot(u64::from_le_bytes(crate::random()?));
+        let node =
+            Node::new(now(), settings.clone(), store.synced(), boot).map_err(ConfigError::from)?;
         let mut links = Links::new(shared, switchboard);
         links.configure(config, &[])?;
         Ok(Self {
-            node: Some(node),
+            node,
             settings,
             fixed,
-            tuning: Tuning::default(),
-            health: Health::default(),
             store,
             store_failing: false,
-            post: Post::new(shared.id, keys, links)?,
-            duties: Duties::default(),
+            post: Post::new(shared.id, keys, links, filter)?,
+            bequest: None,
             unsynced: Unsynced::default(),
-            recovering: false,
-            stopping: false,
             parting: None,
         })
     }
 
-    fn lease(&self) -> Duration {
-        self.tuning.timing.unwrap_or(self.settings.timing).lease
+    const fn lease(&self) -> Duration {
+        self.settings.timing.lease
     }
 
-    /// Tells the node something, if it runs, and carries out what follows.
-    fn tell<T>(&mut self, out: &mut Outlet, input: impl FnOnce(&mut Node) -> T) -> Option<T> {
-        let outcome = input(self.node.as_mut()?);
+    /// Tells the node something, and carries out what follows.
+    fn tell<T>(&mut self, out: &mut Outlet, input: impl FnOnce(&mut Node) -> T) -> T {
+        let outcome = input(&mut self.node);
         self.drain(out);
-        Some(outcome)
+        outcome
     }
 
     /// Messages leave last: a job starts sooner so, and each member gets one packet.
     fn drain(&mut self, out: &mut Outlet) {
-        while let Some(output) = self.node.as_mut().and_then(Node::poll_output) {
+        while let Some(output) = self.node.poll_output() {
             match output {
                 Output::Send { to, message } => self.post.queue(to, message),
                 Output::Store(stored) => self.store.write(stored),
                 Output::Will { ticket, heirs } => {
-                    self.duties.bequest = Some((ticket, heirs));
+                    self.bequest = Some((ticket, heirs));
                     self.renew_will(out);
                 }
-                Output::Order(order) => {
-                    self.duties.note_order(&order);
-                    out.order(order);
-                }
+                Output::Order(order) => out.order(order),
                 Output::Lead(leadership) => out.lead(leadership),
                 Output::Event { term, event } => out.event(term, event),
                 Output::Stopped => self.parting = Some((now() + LINGER, self.post.outbox.clone())),
@@ -133,27 +122,20 @@ impl Quorum {
     }
 
     fn renew_will(&mut self, out: &mut Outlet) {
-        if let Some((ticket, heirs)) = &self.duties.bequest {
+        if let Some((ticket, heirs)) = &self.bequest {
             out.will(self.post.will(*ticket, heirs));
         }
     }
 
-    /// Gives the node settings that have been checked.
-    fn retune(&mut self, out: &mut Outlet) {
-        let tuned = self.tuning.apply(&self.settings);
-        self.tell(out, |node| node.handle_settings(now(), tuned));
-    }
-
     /// Gives whether the packet showed a member to be alive.
     fn receive(&mut self, out: &mut Outlet, packet: &[u8], source: Option<SocketAddr>) -> bool {
-        let opened = self.node.is_some().then(|| self.post.open(out, packet, source, now()));
-        let opened = match opened {
-            Some(Arrival::Taken(opened)) => opened,
-            Some(Arrival::OtherBoot(from)) => {
+        let opened = match self.post.open(out, packet, source, now()) {
+            Arrival::Taken(opened) => opened,
+            Arrival::OtherBoot(from) => {
                 self.tell(out, |node| node.handle_other_boot(now(), from));
                 return false;
             }
-            Some(Arrival::Dropped) | None => return false,
+            Arrival::Dropped => return false,
         };
         let alive = !post::is_will(&opened);
         self.tell(out, |node| {
@@ -190,10 +172,8 @@ impl Quorum {
                 out.host_event(HostEvent::StoreFailed { error: error.to_string() });
             }
             self.tell(out, |node| node.handle_stored(now(), outcome.is_ok()));
-            let _ = self.recover(out);
         }
-        let synced = self.node.as_ref().is_some_and(Node::is_synced);
-        self.unsynced.settle(synced);
+        self.unsynced.settle(self.node.is_synced());
     }
 }
 
@@ -203,7 +183,7 @@ impl Engine for Quorum {
     }
 
     fn next_wake(&self) -> Option<Instant> {
-        let node = self.node.as_ref().and_then(Node::poll_timeout);
+        let node = self.node.poll_timeout();
         let unsynced = self.unsynced.next_wake();
         let parting = self.parting.as_ref().map(|(at, _)| *at);
         [node, unsynced, parting, self.post.links.sockets.next_wake()].into_iter().flatten().min()
@@ -240,13 +220,13 @@ impl Engine for Quorum {
     }
 
     fn handle_report(&mut self, out: &mut Outlet, report: Report) {
-        if let Some(report) = self.duties.note_report(report) {
-            self.tell(out, |node| node.handle_report(now(), report));
+        if let Report::Gone { term, .. } = report {
+            self.bequest.take_if(|(ticket, _)| ticket.term == term);
         }
+        self.tell(out, |node| node.handle_report(now(), report));
     }
 
     fn handle_health(&mut self, out: &mut Outlet, health: Health) {
-        self.health = health;
         self.tell(out, |node| node.handle_health(now(), health));
     }
 
@@ -258,17 +238,10 @@ impl Engine for Quorum {
         if lasting && self.unsynced.is_full() {
             return answer.give(Err(Error::Busy));
         }
-        self.stopping |= request == Request::Shutdown;
         match self.tell(out, |node| node.handle_request(now(), request)) {
-            Some(Ok(())) if lasting => self.unsynced.push(answer),
-            Some(outcome) => answer.give(outcome.map_err(Error::from)),
-            None if self.stopping => out.stop(),
-            None => answer.give(Err(Error::Crashed)),
+            Ok(()) if lasting => self.unsynced.push(answer),
+            outcome => answer.give(outcome.map_err(Error::from)),
         }
-    }
-
-    fn handle_lab(&mut self, out: &mut Outlet, lab: Lab) -> Result<(), Error> {
-        self.lab(out, lab)
     }
 
     fn reload(
@@ -285,35 +258,24 @@ impl Engine for Quorum {
         if let Some(keys) = keys {
             self.post.set_keys(keys);
         }
-        self.settings = settings;
-        self.retune(out);
+        self.settings.clone_from(&settings);
+        let _ = self.tell(out, |node| node.handle_settings(now(), settings));
         self.renew_will(out);
         Ok(())
     }
 
     fn standing(&self) -> Standing {
-        let now = now();
-        self.node
-            .as_ref()
-            .map_or(Standing { state: State::Crashed, leader: None, term: Term(0) }, |node| {
-                Standing { state: node.state(now), leader: node.leader(now), term: node.term() }
-            })
+        let (now, node) = (now(), &self.node);
+        Standing { state: node.state(now), leader: node.leader(now), term: node.term() }
     }
 
     fn status(&self) -> Status {
         let (now, lease) = (now(), self.lease());
-        let election =
-            self.node.as_ref().map_or_else(|| self.crashed_status(), |node| node.status(now));
+        let election = self.node.status(now);
         // A removed voter's addresses are kept, in case a new leader undoes the removal (M3).
         let mut links = self.post.links.status(now, lease);
         links.retain(|link| election.members.iter().any(|member| member.id == link.member));
-        Status {
-            election,
-            links,
-            packets: self.post.drops.packets,
-            cut: self.post.cut.clone(),
-            textbook: self.tuning.textbook.unwrap_or_default(),
-            problems: self.post.drops.problems(now, lease),
-        }
+        let (packets, problems) = (self.post.drops.packets, self.post.drops.problems(now, lease));
+        Status { links, packets, problems, ..election.into() }
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use hustings_core::{Dropped, Instant, MemberId, Message, Opened, Sealer, Ticket, Will};
 
 use super::drops::Drops;
 use crate::driver::Outlet;
 use crate::link::Links;
-use crate::{Cut, Direction, Keys};
+use crate::{Direction, Keys};
 
 /// The most copies by other links that a member is owed at once.
 const MAX_OWED: usize = 128;
@@ -25,12 +26,14 @@ pub enum Arrival {
     Dropped,
 }
 
+/// Says whether a packet that is sent to a member, or received from it, gets through.
+pub type Filter = Arc<dyn Fn(Direction, MemberId) -> bool + Send + Sync>;
+
 pub struct Post {
-    id: MemberId,
     keys: Keys,
     sealer: Sealer,
     pub links: Links,
-    pub cut: Cut,
+    filter: Option<Filter>,
     pub drops: Drops,
     pub outbox: Outbox,
     /// Copies of taken packets that may still come by another link, and so are no replays.
@@ -42,15 +45,13 @@ fn sealer(id: MemberId, keys: &Keys) -> io::Result<Sealer> {
 }
 
 impl Post {
-    pub fn new(id: MemberId, keys: Keys, links: Links) -> io::Result<Self> {
-        let (cut, drops, outbox, owed) = Default::default();
-        Ok(Self { id, sealer: sealer(id, &keys)?, keys, links, cut, drops, outbox, owed })
+    pub fn new(id: MemberId, keys: Keys, links: Links, filter: Option<Filter>) -> io::Result<Self> {
+        let (drops, outbox, owed) = Default::default();
+        Ok(Self { sealer: sealer(id, &keys)?, keys, links, filter, drops, outbox, owed })
     }
 
-    /// Forgets every stream, as a restart does.
-    pub fn restart(&mut self) -> io::Result<()> {
-        self.sealer = sealer(self.id, &self.keys)?;
-        Ok(())
+    fn passes(&self, direction: Direction, peer: MemberId) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter(direction, peer))
     }
 
     pub fn set_keys(&mut self, keys: Keys) {
@@ -68,7 +69,7 @@ impl Post {
     /// Sends what is queued, in as few packets as it fits.
     pub fn flush(&mut self, out: &mut Outlet) {
         for (to, messages) in std::mem::take(&mut self.outbox) {
-            let blocked = self.cut.to.contains(&to);
+            let blocked = !self.passes(Direction::Sent, to);
             let direction = if blocked { Direction::Blocked } else { Direction::Sent };
             for message in &messages {
                 out.traffic(direction, to, message);
@@ -104,7 +105,7 @@ impl Post {
         };
         let mut arrival = Arrival::Dropped;
         let news = match (from, opened) {
-            (Some(from), _) if self.cut.from.contains(&from) => None,
+            (Some(from), _) if !self.passes(Direction::Received, from) => None,
             (Some(from), _) if !self.links.knows(from) => self.drops.unlisted(from, source, now),
             (_, Ok(opened)) => {
                 self.note_taken(out, &opened, source, now);
@@ -117,7 +118,7 @@ impl Post {
             }
             (_, Err(dropped)) => {
                 if let Dropped::Unproven { from, hello: Some(hello), .. } = &dropped
-                    && !self.cut.to.contains(from)
+                    && self.passes(Direction::Sent, *from)
                 {
                     self.send(*from, hello);
                 }
@@ -157,7 +158,8 @@ impl Post {
     }
 
     pub fn will(&mut self, ticket: Ticket, heirs: &[MemberId]) -> Will {
-        let heirs: Vec<_> = heirs.iter().copied().filter(|id| !self.cut.to.contains(id)).collect();
+        let heirs: Vec<_> =
+            heirs.iter().copied().filter(|&id| self.passes(Direction::Sent, id)).collect();
         self.links.will(ticket.term, self.sealer.seal_will(ticket), &heirs)
     }
 }

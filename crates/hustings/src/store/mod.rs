@@ -8,8 +8,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use format::{FORMAT, Flaw};
@@ -54,21 +54,26 @@ pub enum StoreError {
     OtherMember(PathBuf, MemberId),
 }
 
+/// Where a member with no files keeps its state. It outlives the store.
+pub(crate) type MemoryDisk = Arc<Mutex<Option<Stored>>>;
+
 /// Writes one state at a time.
 pub(crate) struct Store {
     /// `None` if the state is kept in memory.
     writer: Option<(SyncSender<Stored>, JoinHandle<()>)>,
     outcomes: Arc<Mailbox<io::Result<()>>>,
     synced: Option<Stored>,
+    memory: MemoryDisk,
     writing: Option<Stored>,
 }
 
 impl Store {
-    pub fn in_memory(waker: &Arc<Waker>) -> Self {
+    pub fn in_memory(disk: &MemoryDisk, waker: &Arc<Waker>) -> Self {
         Self {
             writer: None,
             outcomes: Arc::new(Mailbox::new(1, waker)),
-            synced: None,
+            synced: *crate::lock(disk),
+            memory: Arc::clone(disk),
             writing: None,
         }
     }
@@ -81,7 +86,7 @@ impl Store {
     /// Locks the folder of `path`, and reads that file.
     pub fn open_file(path: &Path, id: MemberId, waker: &Arc<Waker>) -> Result<Self, Error> {
         let lock = lock(path.parent().unwrap_or(path), id)?;
-        let mut store = Self::in_memory(waker);
+        let mut store = Self::in_memory(&MemoryDisk::default(), waker);
         store.synced = read(path, id)?;
         let (sender, states) = mpsc::sync_channel(2);
         let (outcomes, path) = (Arc::clone(&store.outcomes), path.to_owned());
@@ -102,7 +107,7 @@ impl Store {
         self.synced
     }
 
-    pub const fn is_writing(&self) -> bool {
+    const fn is_writing(&self) -> bool {
         self.writing.is_some()
     }
 
@@ -112,7 +117,10 @@ impl Store {
         let outcome = match &self.writer {
             Some((sender, _)) if sender.try_send(stored).is_ok() => return,
             Some(_) => Err(io::Error::other("the thread that writes it is gone")),
-            None => Ok(()),
+            None => {
+                *crate::lock(&self.memory) = Some(stored);
+                Ok(())
+            }
         };
         let _ = self.outcomes.post(outcome);
     }

@@ -4,11 +4,11 @@ use std::os::fd::BorrowedFd;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use hustings::harness::{Cuts, Harness, Variant};
 use hustings::testing::Cluster;
 use hustings::{
     Algorithm, Config, Direction, Elector, Error, Event, HostEvent, Instant, Keeper, KeySource,
-    Lab, Member, MemberId, News, Order, Reason, RecvError, Report, Request, StoreError, Tuning,
-    Will,
+    Member, MemberId, News, Order, Reason, RecvError, Report, Request, StoreError, Will,
 };
 
 use crate::support::{LEASE, PATIENCE, Site, free, lead, status, wait_until};
@@ -37,13 +37,6 @@ fn a_second_start_of_one_member_is_refused() {
     let mut elsewhere = site.config.clone();
     elsewhere.state_dir.push("other");
     std::assert_matches!(start(&elsewhere), Error::Bind { .. });
-}
-
-#[test]
-fn only_a_lab_takes_faults() {
-    let site = Site::new(1);
-    let elector = Elector::start(site.config.clone(), MemberId(1)).unwrap();
-    std::assert_matches!(elector.lab(Lab::Crash).wait(), Err(Error::NotLab));
 }
 
 #[test]
@@ -115,18 +108,6 @@ fn a_refused_reload_changes_nothing() {
 }
 
 #[test]
-fn a_lab_without_a_quorum_has_two_leaders() {
-    let cluster = Cluster::new(3).unwrap();
-    drop(lead(cluster.elector(1)));
-    for elector in cluster.electors() {
-        elector.lab(Lab::Tune(Tuning { quorum: Some(false), ..Tuning::default() })).wait().unwrap();
-    }
-    cluster.isolate(3);
-    let leads = [lead(cluster.elector(2)), lead(cluster.elector(3))];
-    assert!(leads.iter().all(hustings::Lead::is_held));
-}
-
-#[test]
 fn a_thousand_readers_get_every_event_and_one_that_never_reads_is_told() {
     let cluster = Cluster::new(1).unwrap();
     let elector = cluster.elector(1);
@@ -149,7 +130,7 @@ fn a_thousand_readers_get_every_event_and_one_that_never_reads_is_told() {
 #[test]
 fn traffic_shows_what_is_sent_received_and_blocked() {
     let cluster = Cluster::new(3).unwrap();
-    cluster.elector(1).lab(Lab::Cut(hustings::Cut::both_ways([MemberId(3)]))).wait().unwrap();
+    cluster.partition(&[1, 2]);
     let mut traffic = cluster.elector(1).traffic();
     for wanted in [(Direction::Sent, 2), (Direction::Received, 2), (Direction::Blocked, 3)] {
         loop {
@@ -205,17 +186,20 @@ impl Keeper for Scripted {
 }
 
 /// Starts a member that always wants the lead. Gives its wills, and what holds its reloads up.
-pub fn start_scripted(site: &Site, id: u32) -> (Elector, mpsc::Receiver<Will>, mpsc::Sender<()>) {
+pub fn start_scripted(
+    site: &Site,
+    id: u32,
+) -> ((Elector, Harness), mpsc::Receiver<Will>, mpsc::Sender<()>) {
     let ((wills, given), (opener, gate)) = (mpsc::channel(), mpsc::channel());
     let keeper = Scripted { news: vec![Report::Ready { overrun: Duration::ZERO }], wills, gate };
-    let builder = Elector::builder(site.config.clone(), MemberId(id)).lab(true);
-    (builder.keeper(keeper).start().unwrap(), given, opener)
+    let builder = Elector::builder(site.config.clone(), MemberId(id)).keeper(keeper);
+    (Harness::start(builder, Cuts::default(), Variant::default()).unwrap(), given, opener)
 }
 
 #[test]
 fn a_stuck_loop_stops_leading_by_the_clock_and_shows_it() {
     let site = Site::new(1);
-    let (elector, _, opener) = start_scripted(&site, 1);
+    let ((elector, _), _, opener) = start_scripted(&site, 1);
     wait_until("it leads", || elector.leadership().is_some() && elector.is_responsive());
     let reloaded = elector.reload(site.config.clone());
     wait_until("it is seen to be stuck", || !elector.is_responsive());

@@ -6,7 +6,8 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use hustings::{Elector, Lab, MemberId, Reason, Request};
+use hustings::harness::{Cuts, Harness, Variant};
+use hustings::{Cut, Elector, MemberId, Reason, Request};
 use tempfile::TempDir;
 use testkit::{Process, Signal, has_root, has_tools, require};
 
@@ -45,27 +46,27 @@ impl Child {
     }
 }
 
-/// Three members in this process, as a program starts them.
-fn members(kill: bool) -> (Site, [Elector; 3]) {
+/// Three members in this process, as a program starts them, and the harness of the third.
+fn members(kill: bool) -> ((Site, Harness), [Elector; 3]) {
     let mut site = Site::new(3);
     (site.config.timing.grace, site.config.timing.preempt) = (GRACE, None);
-    let electors = [1, 2, 3].map(|id| {
-        let builder = Elector::builder(site.config.clone(), MemberId(id)).lab(true);
-        if kill { builder.start() } else { builder.kill_at_lease_end(false).start() }.unwrap()
+    let [(one, _), (two, _), (three, harness)] = [1, 2, 3].map(|id| {
+        let builder = Elector::builder(site.config.clone(), MemberId(id));
+        let builder = if kill { builder } else { builder.kill_at_lease_end(false) };
+        Harness::start(builder, Cuts::default(), Variant::default()).unwrap()
     });
-    (site, electors)
+    ((site, harness), [one, two, three])
 }
 
-fn isolate(elector: &Elector) {
-    let everyone = hustings::Cut::both_ways([1, 2, 3].map(MemberId));
-    elector.lab(Lab::Cut(everyone)).wait().unwrap();
+fn the_others() -> Cut {
+    Cut::both_ways([1, 2].map(MemberId))
 }
 
 fn overstay() {
-    let (_site, [_one, two, three]) = members(true);
+    let ((_site, harness), [_one, two, three]) = members(true);
     let _first = lead(&three);
     println!("leading");
-    isolate(&three);
+    harness.cut(the_others()).wait().unwrap();
     let _second = lead(&two);
     println!("two at once");
 }
@@ -107,7 +108,7 @@ fn a_program_that_is_stopped_is_killed_all_the_same() {
 #[test]
 fn a_program_that_lets_go_within_its_grace_or_drains_slowly_lives_on() {
     let behave = || {
-        let (_site, [one, two, three]) = members(true);
+        let ((_site, harness), [one, two, three]) = members(true);
         let (_other_site, other_election) = members(true);
         let other = lead(&other_election[0]);
 
@@ -118,7 +119,7 @@ fn a_program_that_lets_go_within_its_grace_or_drains_slowly_lives_on() {
         drop(first);
 
         let second = lead(&three);
-        isolate(&three);
+        harness.cut(the_others()).wait().unwrap();
         second.ending_blocking();
         thread::sleep(GRACE / 4);
         drop(second);
@@ -133,11 +134,11 @@ fn a_program_that_lets_go_within_its_grace_or_drains_slowly_lives_on() {
 #[test]
 fn a_program_that_opts_out_lives_on_and_says_that_its_work_may_still_run() {
     let overstay = || {
-        let (_site, [_one, two, three]) = members(false);
+        let ((_site, harness), [_one, two, three]) = members(false);
         let first = lead(&three);
-        isolate(&three);
+        harness.cut(the_others()).wait().unwrap();
         let second = lead(&two);
-        three.lab(Lab::Heal).wait().unwrap();
+        harness.mend(the_others()).wait().unwrap();
         let reason = || status(&two).members[2].reason;
         wait_until("the others hear of it", || reason() == Some(Reason::Stuck));
         assert!(!first.is_held() && second.term() > first.term());

@@ -2,7 +2,7 @@
 
 use std::net::UdpSocket;
 
-use hustings::{Event, HostEvent, KeySource, Keys, Lab, MemberId};
+use hustings::{Event, HostEvent, KeySource, Keys, MemberId};
 
 use crate::driver::start_scripted;
 use crate::support::{LEASE, PATIENCE, Site, free, lead, status, wait_for_event, wait_until};
@@ -120,13 +120,13 @@ fn a_leader_keeps_its_lease_through_junk_and_replays() {
 fn a_will_is_addressed_to_every_heir_and_ends_the_leadership() {
     let site = Site::new(3);
     let [one, _two] = site.start_all();
-    let (three, wills, _) = start_scripted(&site, 3);
+    let ((_three, harness), wills, _) = start_scripted(&site, 3);
     let will = wills.recv_timeout(PATIENCE).unwrap();
     assert_eq!((will.addresses.len(), &will.errand), (2, &None));
     wait_until("1 follows", || one.leader() == Some(MemberId(3)));
 
     let mut events = one.events();
-    three.lab(Lab::Crash).wait().unwrap();
+    harness.cut(hustings::Cut::both_ways([1, 2].map(MemberId))).wait().unwrap();
     UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&will.sealed, site.address(1)).unwrap();
     while !events.recv_timeout(PATIENCE).unwrap().event.to_string().contains("last will") {}
 }
@@ -190,7 +190,7 @@ mod http {
         });
         site.config.members[3].role = hustings::Role::Contender;
         let [one, two] = site.start_all();
-        let (three, wills, _) = start_scripted(&site, 3);
+        let ((three, harness), wills, _) = start_scripted(&site, 3);
         let [first, second, third, _hung] = listeners;
         let connections = [serve(first, &one), serve(second, &two), serve(third, &three)];
         let will = wills.recv_timeout(PATIENCE).unwrap();
@@ -200,7 +200,7 @@ mod http {
         assert!(status(&one).links[2].error.is_some());
 
         let mut events = one.events();
-        three.lab(Lab::Crash).wait().unwrap();
+        harness.cut(hustings::Cut::both_ways([1, 2].map(MemberId))).wait().unwrap();
         hustings::run_errand(&will.errand.unwrap()).unwrap();
         while !events.recv_timeout(PATIENCE).unwrap().event.to_string().contains("last will") {}
         assert!(hustings::run_errand("nonsense").is_err());

@@ -41,7 +41,7 @@ impl Site {
     pub fn start(&self, id: u32) -> Elector {
         // A kill would take every other test along.
         let builder = Elector::builder(self.config.clone(), MemberId(id)).kill_at_lease_end(false);
-        builder.lab(true).start().unwrap()
+        builder.start().unwrap()
     }
 
     pub fn start_all<const N: usize>(&self) -> [Elector; N] {

@@ -1,7 +1,7 @@
 //! The endpoints of `--lab`.
 
 use serde_json::json;
-use testkit::{Cluster, wait_until};
+use testkit::{Cluster, Part, wait_until};
 
 use super::{ask, assert_has, members, settle};
 
@@ -45,6 +45,9 @@ fn a_cut_moves_the_lead_and_with_no_quorum_gives_two_leaders() {
     post(&cluster, 3, "/cut");
     (1..=3).for_each(|id| post(&cluster, id, "/settings?quorum=off"));
     wait_until("two lead", || cluster.leads(2) && cluster.leads(3));
+    wait_until("each runs its job", || {
+        [2, 3].iter().all(|&id| !cluster.pids(id, Part::Job).is_empty())
+    });
     (1..=3).for_each(|id| post(&cluster, id, "/settings?quorum=on"));
     post(&cluster, 3, "/heal");
     cluster.wait_until_settled(3);

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use testkit::{Outcome, free_port, has_tools, require, skip, wait_until};
 
+use super::classroom::Classroom;
 use super::{Site, root};
 
 fn docker(arguments: &[&str]) -> Outcome {
@@ -64,6 +65,13 @@ impl Compose {
         testkit::run(command.envs(self.variables.clone()).current_dir(root()), "")
     }
 
+    fn classroom(&self) -> Classroom<'_> {
+        let nodes = self.variables.iter().filter(|(name, _)| name.starts_with("NODE"));
+        let ports = nodes.map(|(_, port)| port.parse().unwrap()).collect();
+        let log = Box::new(|| self.run(&["logs", "--no-color"]).stdout);
+        Classroom { site: self.site, ports, log }
+    }
+
     fn container(&self, service: &str) -> String {
         let project = format!("label=com.docker.compose.project={}", self.name);
         let service = format!("label=com.docker.compose.service={service}");
@@ -88,14 +96,34 @@ impl Drop for Compose {
 }
 
 #[test]
-fn the_compose_cluster_passes_both_scenarios_and_outlives_a_kill_a_pause_and_a_disconnect() {
+fn the_compose_cluster_is_the_classroom_cluster_and_starts_safe_on_request() {
     require!(has_compose());
-    let compose = Compose::up();
+    let mut compose = Compose::up();
+    let classroom = compose.classroom();
+    classroom.cascade_by_hand();
+    classroom.drive_the_nodes_directly();
+    classroom.split_under_both_engines();
+    compose.site.pass_scenarios();
+    let top = compose.container("node5");
+    for (command, leader) in [("kill", 4), ("start", 5)] {
+        output(&[command, &top]);
+        compose.site.wait_for_leader(leader);
+    }
+    assert_eq!((classroom.log)().matches("node 5 term 0  started; waiting").count(), 2);
+    drop(classroom);
+
+    compose.run(&["down"]).assert_success();
+    compose.variables.push(("HUSTINGS_TEXTBOOK".into(), "off".into()));
+    compose.run(&["up", "-d", "--no-build"]).assert_success();
+    stays_safe_through_a_kill_a_pause_and_a_disconnect(&compose);
+}
+
+fn stays_safe_through_a_kill_a_pause_and_a_disconnect(compose: &Compose) {
     let (site, top) = (compose.site, compose.container("node5"));
     let inspect = |what: &str, format: &str| output(&["inspect", "--format", format, what]);
     // Members know each other by name alone, so the static binary resolves through Docker's DNS.
     let state = site.wait_for_leader(5);
-    assert_eq!(state["mode"], "lab");
+    assert!(state["mode"] == "lab" && state["scene"]["quorum"] == true, "{state}");
     assert!(inspect(&compose.name, "{{.Size}}").parse::<u64>().unwrap() < 25_000_000);
     assert_eq!(inspect(&top, "{{.Config.User}}"), "65532:65532");
     for container in [&top, &compose.container("dashboard")] {

@@ -92,9 +92,10 @@ fn the_script_waits_for_each_outcome_and_fails_on_a_wrong_one() {
     says(&["partition", "1,2"], "nobody leads");
     assert_one_line(&site.bully(&["status"]), 1, "no member is seen to lead");
     says(&["heal"], "leads in term");
-    says(&["recover", "5"], "leads in term");
+    says(&["recover", "5"], "member 5 leads in term");
 
-    site.wait_for_leader(5);
+    assert_one_line(&site.bully(&["textbook", "maybe"]), 2, "on or off");
+    assert_one_line(&site.bully(&["scenario-student"]), 1, "no program plays a member");
     site.post("settings?quorum=false&wait=true");
     assert_one_line(&site.bully(&["partition"]), 1, "led at once");
 }

@@ -1,10 +1,13 @@
 //! The demo, the dashboard in a real browser, the scenario script and the Compose cluster.
 
 mod browser;
+mod classroom;
 mod compose;
 mod demo;
 mod figures;
 mod page;
+mod student;
+mod textbook;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};

@@ -6,7 +6,7 @@
 
 mod tenure;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use hustings_core::{Cause, DutyEvent, ElectionEvent, Event, HostEvent, Listed, MemberId, Term};
 
@@ -33,16 +33,21 @@ pub struct Stamp {
 pub struct Ledger {
     tenures: VecDeque<Tenure>,
     marks: VecDeque<Mark>,
+    /// The members that run the textbook engine.
+    textbook: BTreeSet<MemberId>,
 }
 
 impl Ledger {
     /// The tenure, which had surely begun by `start`.
     fn tenure(&mut self, stamp: Stamp, term: Term, start: Ms) -> &mut Tenure {
         let Stamp { member, at, error, lease } = stamp;
+        let textbook = self.textbook.contains(&member);
         // Terms start afresh when every disk is wiped, so a term alone names no tenure for ever.
         let same = |it: &Tenure| {
             let ended = it.gone.or(it.over_by);
-            (it.member, it.term) == (member, term) && ended.is_none_or(|end| at < end + lease)
+            let lingers = if textbook { 0.0 } else { lease };
+            (it.member, it.term, it.news_delay.is_some()) == (member, term, textbook)
+                && ended.is_none_or(|end| at < end + lingers)
         };
         let index = self.tenures.iter().rposition(same).unwrap_or_else(|| {
             if self.tenures.len() == MAX_TENURES {
@@ -62,6 +67,7 @@ impl Ledger {
                 over_by,
                 fault,
                 error,
+                news_delay: textbook.then_some(lease / 3.0),
             });
             self.tenures.len() - 1
         });
@@ -95,6 +101,12 @@ impl Ledger {
     pub fn has_ended(&self, member: MemberId, term: Term) -> bool {
         let latest = self.tenures.iter().rfind(|it| it.member == member);
         latest.is_some_and(|it| it.term == term && it.gone.is_some())
+    }
+
+    /// From here on the member's words are those of this engine.
+    pub fn switch(&mut self, member: MemberId, textbook: bool) {
+        self.textbook.retain(|&other| other != member);
+        self.textbook.extend(textbook.then_some(member));
     }
 
     /// The member says that it does not lead.
@@ -138,11 +150,17 @@ impl Ledger {
         self.mark_event(stamp, event);
         match event {
             Event::Election(ElectionEvent::Leading) => _ = self.tenure(stamp, term, at),
+            Event::Host(HostEvent::Switched { textbook }) => self.switch(member, *textbook),
             Event::Host(HostEvent::Crashed) => self.strike(Some(member), at, CRASH),
             _ => {}
         }
         let Some(tenure) = self.current(member, at) else { return };
         match event {
+            Event::Host(HostEvent::Switched { .. } | HostEvent::StoppedCoordinating) => {
+                tenure.step_down(at);
+            }
+            // A textbook coordinator's job follows it, and that of its last term may end in this one.
+            Event::Duty(_) if tenure.news_delay.is_some() => {}
             Event::Duty(DutyEvent::JobStarted { .. }) if at < tenure.start + lease / 2.0 => {
                 (tenure.start, tenure.proven) = (at, tenure.proven.max(at));
             }

@@ -23,6 +23,8 @@ pub struct Tenure {
     /// The fault that ended it, or may yet.
     pub fault: Option<(Ms, &'static str)>,
     pub error: Ms,
+    /// For a textbook coordinator: how long it may take to hear that another has won.
+    pub news_delay: Option<Ms>,
 }
 
 /// The faults that failovers are timed from.
@@ -40,6 +42,14 @@ impl Tenure {
             let bound = if self.orderly { at } else { self.until.unwrap_or(self.proven) };
             self.proven = at.min(bound);
         }
+    }
+
+    /// A textbook coordinator leads until it says otherwise, even while it is frozen.
+    pub fn step_down(&mut self, at: Ms) {
+        self.orderly = true;
+        self.fault.take_if(|(_, fault)| *fault == FREEZE);
+        self.close(at);
+        self.gone = Some(at);
     }
 
     /// When the lab itself ended it. The warden of a frozen node keeps the deadline.
@@ -65,7 +75,8 @@ impl Tenure {
     pub fn overlap(&self, new: &Self, ongoing: bool) -> Option<Overlap> {
         let (members, start) = ([self.member, new.member], new.start);
         let [a, b] = members;
-        let beyond_doubt = |end: Ms| a != b && end - start > self.error + new.error;
+        let allowed = self.error + new.error + self.news_delay.unwrap_or_default();
+        let beyond_doubt = |end: Ms| a != b && end - start > allowed;
         let both = self.proven.min(new.proven);
         if beyond_doubt(both) {
             let text = format!(

@@ -1,14 +1,18 @@
 //! Commands that wait for their outcome and judge it, and the scenarios made of them.
 
+mod plays;
+
 use std::time::Duration;
 
-use hustings_core::{Listed, MemberId};
+use hustings_api::Plain;
+use hustings_core::{Listed, MemberId, Rank, Timing};
 use tokio::sync::mpsc;
 
+pub use self::plays::Scenario;
 use crate::Lab;
-use crate::command::{Command, minority};
+use crate::command::Command;
 use crate::control::Cause;
-use crate::page::{Look, Ms, Scene, ms};
+use crate::page::{Look, Member, Ms, Scene, ms};
 
 /// An outcome must last this long, by the word of every member that is up.
 const STEADY: Ms = 150.0;
@@ -16,6 +20,8 @@ const STEADY: Ms = 150.0;
 const SLACK: Ms = 15_000.0;
 /// A member that has flapped waits up to this many times `preempt` to take the lead back.
 const MOST_DAMPING: f64 = 64.0;
+
+const POLL: Duration = Duration::from_millis(20);
 
 /// Runs commands, and tells of them a line at a time.
 pub struct Director<'a> {
@@ -37,6 +43,15 @@ fn linked(scene: &Scene, a: MemberId, b: MemberId) -> bool {
     !scene.cuts.contains(&(a, b)) && !scene.cuts.contains(&(b, a))
 }
 
+/// Fails with what a student's node has done wrong, if it has reported since `since`.
+fn without_mistakes(scene: &Scene, since: Ms) -> Result<(), Cause> {
+    let faulty =
+        scene.members.iter().filter(|it| !it.mistakes.is_empty() && it.heard > Some(since));
+    let words =
+        |it: &Member| format!("member {} {}", it.id, Plain(&it.mistakes.join(". It also ")));
+    faulty.map(words).reduce(|all, next| format!("{all}. And {next}")).map_or(Ok(()), Err)
+}
+
 impl<'a> Director<'a> {
     pub fn new(lab: &'a Lab, lines: mpsc::Sender<String>) -> Self {
         Self { lab, lines, began: lab.now() }
@@ -55,8 +70,14 @@ impl<'a> Director<'a> {
 
     /// The last line, by which a script knows the result.
     pub async fn conclude(&self, outcome: Result<(), Cause>) {
-        let line = match outcome.and_then(|()| self.one_at_a_time()) {
-            Ok(()) => "ok: never two leaders\n".to_owned(),
+        let judged = async {
+            outcome?;
+            self.await_verdicts().await?;
+            self.one_at_a_time()
+        };
+        let line = match judged.await {
+            Ok(()) if self.lab.scene().quorum => "ok: never two leaders\n".to_owned(),
+            Ok(()) => "ok: no two coordinators are left\n".to_owned(),
             Err(cause) => format!("failed: {cause}\n"),
         };
         let _ = self.lines.send(line).await;
@@ -65,11 +86,35 @@ impl<'a> Director<'a> {
     fn one_at_a_time(&self) -> Result<(), Cause> {
         let timeline = self.lab.board().timeline(self.lab.now());
         let mut overlaps = timeline.overlaps.into_iter().filter(|it| it.certain);
-        // One that was already under way is ended by a heal, which has then done its job.
-        match overlaps.find(|it| it.start >= self.began || it.end.is_none()) {
-            Some(overlap) => Err(overlap.text),
+        // One that was already under way is ended by a heal, which has then done its job. The
+        // textbook engine promises only that two coordinators become one when they meet.
+        let is_safe = self.lab.scene().quorum;
+        match overlaps.find(|it| (is_safe && it.start >= self.began) || it.end.is_none()) {
+            Some(overlap) if is_safe => Err(overlap.text),
+            Some(overlap) => Err(format!(
+                "{} The textbook engine has no quorum: heal the network, or switch the textbook off",
+                overlap.text
+            )),
             None => Ok(()),
         }
+    }
+
+    /// Lets time pass, unless a student's node breaks a rule.
+    async fn watch(&self, time: Ms) -> Result<(), Cause> {
+        let began = self.lab.now();
+        while self.lab.now() - began < time {
+            without_mistakes(&self.lab.scene(), began)?;
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    /// What a student's node has left undone shows only when the wait for OK, a third of the
+    /// timeout, has run out.
+    async fn await_verdicts(&self) -> Result<(), Cause> {
+        let scene = self.lab.scene();
+        let is_judged = scene.members.iter().any(|member| member.program.is_some());
+        self.watch(if is_judged { scene.lease_ms / 2.0 } else { 0.0 }).await
     }
 
     /// Waits until `outcome` gives the same words for a while, and says them.
@@ -84,6 +129,7 @@ impl<'a> Director<'a> {
         let mut since = began;
         while self.lab.now() - began < limit {
             let scene = self.lab.scene();
+            without_mistakes(&scene, began)?;
             let words = outcome(&scene);
             let caught_up =
                 scene.members.iter().all(|it| !it.look.is_up() || it.heard >= Some(since + STEADY));
@@ -95,7 +141,7 @@ impl<'a> Director<'a> {
                 }
                 _ => {}
             }
-            tokio::time::sleep(Duration::from_millis(20)).await;
+            tokio::time::sleep(POLL).await;
         }
         let leaders = self.lab.scene().leaders();
         Err(format!("waited {:.0} s for {what}; now led by {}", limit / 1000.0, Listed(&leaders)))
@@ -103,8 +149,22 @@ impl<'a> Director<'a> {
 
     /// Who should lead once all is quiet (P4).
     fn best(&self, scene: &Scene) -> Option<MemberId> {
-        let rank = |id: MemberId| Some((self.lab.peers[&id].priority?, id));
-        electable(scene).into_iter().filter_map(rank).max().map(|(_, id)| id)
+        electable(scene).into_iter().filter_map(|id| self.rank(scene, id)).max().map(|it| it.id)
+    }
+
+    /// A member that may not lead has none.
+    fn rank(&self, scene: &Scene, id: MemberId) -> Option<Rank> {
+        let priority = if scene.quorum { self.lab.peers[&id].priority? } else { 0 };
+        Some(Rank { priority, id })
+    }
+
+    fn timing(&self, scene: &Scene) -> Timing {
+        if scene.classroom { Timing::classroom() } else { self.lab.timing }
+    }
+
+    /// The longest that a member which has flapped waits to take the lead back.
+    fn damping(&self) -> Ms {
+        MOST_DAMPING * self.timing(&self.lab.scene()).preempt.map_or(0.0, ms)
     }
 
     /// The outcome in words, if the cluster has come to rest as P3 promises.
@@ -113,17 +173,21 @@ impl<'a> Director<'a> {
         if self.best(scene).is_none() {
             let seen = scene.members.iter().any(|member| member.look != Look::Lost);
             let unled = scene.members.iter().all(|member| member.follows.is_none());
+            let cause = if scene.quorum { "no majority is in reach" } else { "no member is up" };
             return (seen && unled && leaders.is_empty())
-                .then(|| "nobody leads, since no majority is in reach".into());
+                .then(|| format!("nobody leads, since {cause}"));
         }
         let hears = |id, leader| linked(scene, id, leader);
-        let agrees = |member: &crate::page::Member| match member.look {
-            Look::Leader => electable.contains(&member.id),
+        let agrees = |member: &Member| match member.look {
+            Look::Leader if scene.quorum => electable.contains(&member.id),
+            Look::Leader => !electable.iter().any(|&it| it > member.id && hears(it, member.id)),
             Look::Follower | Look::Candidate | Look::Starting
                 if leaders.iter().any(|&it| hears(member.id, it)) =>
             {
                 member.look == Look::Follower
-                    && member.follows.is_some_and(|it| leaders.contains(&it))
+                    && member
+                        .follows
+                        .is_some_and(|it| leaders.contains(&it) && hears(member.id, it))
             }
             look => scene.quorum || !look.is_up(),
         };
@@ -131,6 +195,7 @@ impl<'a> Director<'a> {
         let leader = scene.member(*leaders.last()?)?;
         let words = match leaders.len() {
             1 => format!("member {} leads in term {}", leader.id, leader.term),
+            2 => format!("{} both lead", Listed(&leaders)),
             _ => format!("{} all lead", Listed(&leaders)),
         };
         let timeline = self.lab.board().timeline(self.lab.now());
@@ -141,8 +206,24 @@ impl<'a> Director<'a> {
     /// Waits for the cluster to come to rest after a command that has been run.
     pub async fn settle(&self, command: &Command) -> Result<(), Cause> {
         self.say(&command.describe()).await;
-        let outcome = |scene: &Scene| self.at_rest(scene).filter(|_| command.shows_in(scene));
-        self.expect("the members to agree on a leader", 0.0, outcome).await
+        let is_final = |scene: &Scene| !command.brings_back() || !self.awaits_take_back(scene);
+        let outcome = |scene: &Scene| {
+            self.at_rest(scene).filter(|_| command.shows_in(scene) && is_final(scene))
+        };
+        let damping =
+            if command.brings_back() && self.lab.scene().quorum { self.damping() } else { 0.0 };
+        self.expect("the members to agree on a leader", damping, outcome).await
+    }
+
+    /// Whether the best member will take the lead from the one that has it.
+    fn awaits_take_back(&self, scene: &Scene) -> bool {
+        let Some(best) = self.best(scene) else { return false };
+        let yields = |&leader: &MemberId| {
+            let ranks = self.rank(scene, best).zip(self.rank(scene, leader));
+            linked(scene, leader, best)
+                && ranks.is_some_and(|(best, leader)| self.timing(scene).takes_back(best, leader))
+        };
+        scene.leaders().iter().any(yields) && !self.lab.board().is_held_back(best)
     }
 
     pub async fn act(&self, command: Command) -> Result<(), Cause> {
@@ -155,61 +236,16 @@ impl<'a> Director<'a> {
         let scene = self.lab.scene();
         let best = self.best(&scene).ok_or("no member can lead")?;
         if scene.leaders() != [best] {
+            if !scene.leaders().is_empty() && !self.awaits_take_back(&scene) {
+                return Err(format!(
+                    "member {best} will not take the lead back; set `preempt` in the file, and undo \
+                     any pause or handover"
+                ));
+            }
             self.say(&format!("waiting for member {best}, the highest, to take the lead")).await;
-            let preempt =
-                self.lab.preempt.ok_or("with preempt = \"never\" no member takes the lead back")?;
             let outcome = |scene: &Scene| self.at_rest(scene).filter(|_| scene.leaders() == [best]);
-            self.expect(&format!("member {best} to lead"), MOST_DAMPING * ms(preempt), outcome)
-                .await?;
+            self.expect(&format!("member {best} to lead"), self.damping(), outcome).await?;
         }
         Ok(best)
-    }
-
-    /// Undoes whatever was done before.
-    async fn reset(&self, voters: usize) -> Result<MemberId, Cause> {
-        let scene = self.lab.scene();
-        if scene.ids(|member| member.votes).len() < voters {
-            return Err(format!("this scenario needs {voters} voters or more"));
-        }
-        if !scene.cuts.is_empty() {
-            self.act(Command::Heal).await?;
-        }
-        let down = scene.ids(|member| !member.look.is_up());
-        if down.is_empty() {
-            self.expect("a leader", 0.0, |scene| self.at_rest(scene)).await?;
-        } else {
-            self.act(Command::Recover(down)).await?;
-        }
-        self.best_leads().await
-    }
-
-    /// Two leaders crash in turn, and the first comes back and takes the lead.
-    pub async fn cascade(&self) -> Result<(), Cause> {
-        let first = self.reset(5).await?;
-        self.act(Command::Crash(first)).await?;
-        let second = self.best_leads().await?;
-        self.act(Command::Crash(second)).await?;
-        self.best_leads().await?;
-        self.act(Command::Recover(vec![first])).await?;
-        self.best_leads().await?;
-        self.act(Command::Recover(vec![second])).await
-    }
-
-    /// The leader is cut off with a minority, members crash and recover at once, and all heals.
-    pub async fn split(&self) -> Result<(), Cause> {
-        let first = self.reset(3).await?;
-        self.act(Command::Partition(minority(&self.lab.scene()))).await?;
-        let outcome = async {
-            self.one_at_a_time()?;
-            let second = self.best_leads().await?;
-            let crashes = [Command::Crash(first), Command::Crash(second)];
-            tokio::try_join!(crashes[0].run(self.lab), crashes[1].run(self.lab))?;
-            self.say(&crashes[0].describe()).await;
-            self.settle(&crashes[1]).await?;
-            self.act(Command::Recover(vec![first, second])).await
-        };
-        let outcome = outcome.await;
-        outcome.and(self.act(Command::Heal).await)?;
-        self.best_leads().await.map(drop)
     }
 }
