@@ -24,11 +24,10 @@
 //!
 //! # What stops your work
 //!
-//! Only your program does. On a planned stop, no other member leads until the [`Lead`] is dropped.
-//! When the lease is being lost, the lead ends `grace` before the lease does, and a thread that is
-//! frozen or does not look can overlap its successor. Send [`Lead::term`] with each write, and have
-//! the store refuse a term below the highest that it has seen. `hustings run`, which is built on
-//! this crate and joins the same clusters, adds a second process that kills the work in time.
+//! On a planned stop, no other member leads until the [`Lead`] is dropped. When the lease is being
+//! lost, the lead ends `grace` before the lease does. **If it is still held when the lease ends, the
+//! kernel kills the process**, even one that is stopped. A program that sends [`Lead::term`] with
+//! each write, to a store that refuses older terms, may [opt out](Builder::kill_at_lease_end).
 //!
 //! # Features
 //!
