@@ -33,7 +33,7 @@ pub struct Campaign {
     pub seed: u64,
     /// One cluster of each runs, all at once.
     pub variants: Vec<Variant>,
-    /// The members' lease. An arbiter or a CPU quota may raise it.
+    /// The members' lease. An arbiter or an unkind job may raise it.
     pub lease: Duration,
     /// What a busy machine may add to the time that P3 and P4 allow.
     pub slack: Duration,
@@ -117,8 +117,10 @@ impl Campaign {
         tally: &Mutex<Tally>,
         goes_on: &dyn Fn() -> bool,
     ) -> Result<(), Finding> {
-        let mut subject = round::Subject::new(self, index);
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        // A cluster that cannot be set up must not cost the others their findings.
+        let mut subject = caught(|| Ok(round::Subject::new(self, index)))
+            .map_err(|what| Finding { what, story: format!("{:?}", self.variants[index]) })?;
+        let outcome = caught(|| {
             subject.start()?;
             loop {
                 let outcome = subject.round();
@@ -128,10 +130,14 @@ impl Campaign {
                     return usage::check(&tally.lock().must("read the tally").usage[&index]);
                 }
             }
-        }));
-        let outcome = outcome.unwrap_or_else(|panic| {
-            Err(panic.downcast().map_or_else(|_| "a panic".to_owned(), |text| *text))
         });
         outcome.map_err(|what| Finding { what, story: subject.story() })
     }
+}
+
+/// The kit panics when it cannot do its job; here that is an error.
+fn caught<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        Err(panic.downcast().map_or_else(|_| "a panic".to_owned(), |text| *text))
+    })
 }

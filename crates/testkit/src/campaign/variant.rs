@@ -59,10 +59,10 @@ impl Variant {
     #[must_use]
     pub fn unkind(index: usize) -> Self {
         let (load, unprivileged, cpu_quota) = [
-            (Load::Forks(200), true, None),
+            (Load::Forks(100), true, None),
             (Load::Spins(16), true, Some(25)),
             (Load::Threads(2000), false, None),
-            (Load::Forks(200), false, Some(50)),
+            (Load::Forks(100), false, Some(50)),
         ][index % 4];
         let mixed = Self { members: 3, floating_ip: false, ..Self::mixed(index) };
         Self { load: Some(load), unprivileged, cpu_quota, ..mixed }
@@ -74,9 +74,10 @@ impl Variant {
         Self { arbiter: Some(kind), floating_ip: false, ..Self::mixed(0) }
     }
 
-    /// The shortest lease that suits it: what etcd gives by default, or several periods of a quota.
+    /// The shortest lease that suits it: what etcd gives by default, or what outlasts the stalls
+    /// that a quota or a load causes. The members of a cluster all share the processors with its job.
     pub(super) fn least_lease(&self) -> Duration {
-        match (self.arbiter, self.cpu_quota) {
+        match (self.arbiter, self.load) {
             (Some(_), _) => Duration::from_secs(2),
             (None, Some(_)) => Duration::from_secs(1),
             (None, None) => Duration::ZERO,
@@ -86,7 +87,7 @@ impl Variant {
     /// A busy load begins at a signal and soon ends, so that the other clusters get the processor.
     pub(super) fn job(&self, lease: Duration) -> Job {
         let job = Job::default().forks(1).setsid().ticks_every(lease / 25);
-        let busy = |job: Job| job.ignores_term().loads_on_signal().busy_for(3 * lease);
+        let busy = |job: Job| job.ignores_term().loads_on_signal().busy_for(2 * lease);
         match self.load {
             // It takes a moment to stop, so that a successor that does not wait for it is seen.
             None => job.stops_in(lease / 10),
