@@ -91,9 +91,9 @@ impl Script {
             }
             unmet.extend(world.act(step));
             if world.is_spent() {
-                let (line, limit) = (step.line, Self::MAX_MESSAGES);
+                let (line, limit) = (step.line, world.budget);
                 let text = format!(
-                    "line {line}: the run passed the limit of {limit} messages; \
+                    "line {line}: the run reached its limit at {limit} messages; \
                      wait less, or use a shorter `preempt` or fewer members"
                 );
                 world.note(NoteKind::Breach, None, || text.clone());

@@ -131,7 +131,7 @@ impl fmt::Display for ElectionEvent {
             Self::SentElection { to } => write!(f, "sent ELECTION to {}", Listed(to)),
             Self::PassedOn { to, ids } => write!(f, "sent ELECTION with {} to {to}", Listed(ids)),
             Self::DroppedBallot { member } => {
-                write!(f, "dropped ELECTION for {member}, having passed on a higher id")
+                write!(f, "dropped ELECTION for {member}, having passed on a better id")
             }
             Self::GotOk { from } => write!(f, "got OK from {from}, stepping down"),
             Self::NoAnswer { from } => write!(f, "no answer from {}", Listed(from)),

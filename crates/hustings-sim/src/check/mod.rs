@@ -23,7 +23,7 @@ pub(crate) use progress::timely_latency;
 use serde::Serialize;
 
 use crate::world::{Group, World, nanos};
-use crate::{Engine, NoteKind};
+use crate::{Engine, NoteKind, Script};
 
 /// Something that the protocol promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -178,9 +178,14 @@ impl World {
     /// Waits until every promise of progress is kept, or has had its time.
     pub fn settle(&mut self) {
         let step = self.judge.lease / if self.engine == Engine::Safe { 4 } else { 24 };
+        let whole = self.budget;
+        self.budget = whole.min(self.tally.messages + Script::settle_limit(self.members().len()));
         self.wait(step, None);
         while !self.is_spent() && self.awaits_progress() {
             self.wait(step, None);
+        }
+        if !self.is_spent() {
+            self.budget = whole;
         }
     }
 

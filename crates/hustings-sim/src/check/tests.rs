@@ -71,3 +71,16 @@ fn a_second_write_before_the_first_is_answered_breaks_the_contract() {
     };
     assert_eq!(broken("members 3\nbegin", busy), [Promise::Contract]);
 }
+
+#[test]
+fn a_settle_that_outlasts_the_budget_ends_there() {
+    let text = "members 3\npreempt 1h\nbegin\ncrash 3\nsettle\nrecover 3";
+    let script: Script = text.parse().unwrap();
+    let mut world = World::new(&script.setup, Planted::default(), false);
+    for step in &script.steps {
+        world.act(step);
+    }
+    world.budget = world.tally.messages + 1000;
+    world.settle();
+    assert!(world.is_spent() && world.now < nanos(Duration::from_mins(1)));
+}

@@ -1,6 +1,6 @@
 //! The diagram as SVG: times on the left, members in the middle, notes on the right.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::canvas::{
     BLUE, Canvas, FAINT, GREEN, INK, LETTER, MUTED, ORANGE, PINK, Point, RED, SKY, Set, real,
@@ -134,6 +134,7 @@ impl Picture<'_> {
     /// Messages that travel together are drawn a little apart.
     fn flights(&mut self) {
         let (mut together, mut tags) = (BTreeMap::new(), Vec::new());
+        let mut tagged = BTreeSet::new();
         for flight in &self.scene.flights {
             let route = (flight.from, flight.to, flight.sent_us, flight.due_us);
             let place = *together.entry(route).and_modify(|place| *place += 1).or_insert(0_u32);
@@ -144,7 +145,10 @@ impl Picture<'_> {
             let part = self.pitch / 2.0 / (to.0 - from.0).abs().max(self.pitch);
             let at =
                 (from.0 + part * (to.0 - from.0), from.1 + part * (to.1 - from.1) + 2.0 * shift);
-            tags.extend(cargo(flight).map(|text| (at, text, colour(flight.kind))));
+            // A broadcast's arrows leave in a fan, so one label on each side serves them all.
+            let fan = |text: &String| (flight.from, flight.sent_us, to.0 > from.0, text.clone());
+            let text = cargo(flight).filter(|text| tagged.insert(fan(text)));
+            tags.extend(text.map(|text| (at, text, colour(flight.kind))));
             arrow(&mut self.canvas, from, to, colour(flight.kind), flight.lost);
         }
         for (at, text, colour) in tags {

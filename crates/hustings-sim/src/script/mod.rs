@@ -33,6 +33,11 @@ impl Script {
     /// passes it all the same is ended there.
     pub const MAX_MESSAGES: u64 = 200_000_000;
 
+    /// The most messages in one `settle`. Each takes longer to play among more members.
+    pub(crate) fn settle_limit(members: usize) -> u64 {
+        Self::MAX_MESSAGES / (members as u64 / 3).max(1)
+    }
+
     /// What the script says that it shows.
     #[must_use]
     pub fn title(&self) -> &str {

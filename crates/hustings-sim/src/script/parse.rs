@@ -230,14 +230,19 @@ impl Parser {
             Engine::Textbook => (1, None),
         };
         let each_beat = 2 * settings.members.len() * senders;
-        let mut mend = "wait less";
+        let messages = |time: Duration| time.as_nanos() * each_beat as u128 / heartbeat.as_nanos();
         for step in self.steps.iter().skip(self.reckoned) {
             let time = match step.action {
                 Action::Wait(time, _) => time,
                 Action::Begin | Action::Settle => {
                     let preempt = preempt.filter(|_| std::mem::take(&mut self.returned));
-                    if preempt.is_some() {
-                        mend = "this line waits out `preempt`, so shorten that";
+                    let cost = preempt.map_or(0, messages);
+                    let limit = Script::settle_limit(settings.members.len());
+                    if cost > limit.into() {
+                        return Err(format!(
+                            "to wait out `preempt` here would take about {cost} messages, and the \
+                             limit among so many members is {limit}; shorten it, or use `wait`"
+                        ));
                     }
                     settings.timing.lease * SETTLE_LEASES + preempt.unwrap_or_default()
                 }
@@ -252,13 +257,13 @@ impl Parser {
                 }
                 _ => continue,
             };
-            self.messages += time.as_nanos() * each_beat as u128 / heartbeat.as_nanos();
+            self.messages += messages(time);
         }
         self.reckoned = self.steps.len();
         if self.messages > Script::MAX_MESSAGES.into() {
             return Err(format!(
                 "the waits so far would take about {} messages, and the limit is {}; \
-                 {mend}, or use a longer lease or fewer members",
+                 wait less, or use a longer lease or fewer members",
                 self.messages,
                 Script::MAX_MESSAGES
             ));

@@ -49,6 +49,8 @@ pub(crate) struct World {
     pub net: Network,
     pub judge: Judge,
     pub tally: Tally,
+    /// The count of messages at which the run is ended.
+    pub budget: u64,
     pub record: Option<Record>,
     pub drain: Duration,
     /// The last host to start its duties, and the last to stand.
@@ -88,6 +90,7 @@ impl World {
             judge: Judge::new(&file, hosts.len() + 1),
             twin: None,
             tally: Tally::default(),
+            budget: Script::MAX_MESSAGES,
             record: recorded.then(|| Record::new(setup, &file)),
             drain: setup.drain,
             leader: None,
@@ -161,7 +164,7 @@ impl World {
 
     /// Whether the run has passed the limit on messages. Time then stands still.
     pub const fn is_spent(&self) -> bool {
-        self.tally.messages > Script::MAX_MESSAGES
+        self.tally.messages > self.budget
     }
 
     /// Lets `span` nanoseconds pass, or fewer if the cue comes.

@@ -101,6 +101,7 @@ fn a_bad_script_gets_its_line_and_the_mend() {
         ("members 3\nengine textbook\npriority 1 5", 3, "has no priorities"),
         ("members 3\nquorum off\nbegin\njob 3 stuck", 4, "has no jobs"),
         ("members 3\nbegin\nreload 2 quorum off", 3, "reload all"),
+        ("members 100\nvoters 1\npreempt 2h\nbegin\nrecover 100\nsettle", 6, "`preempt`"),
         ("members 3\nlose 0", 2, "from 1"),
         ("members 3\nwrite 1", 2, "the value to write is missing"),
         ("members 3\nwrite 1 abcdefghijklmnopqrstu", 2, "limit of 20 letters"),
