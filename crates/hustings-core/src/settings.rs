@@ -129,12 +129,8 @@ pub struct Settings {
     pub ring: Vec<MemberId>,
     /// The lease and the other waits.
     pub timing: Timing,
-    /// Off, a member's own vote elects it, and a partition gives two leaders. For labs only.
-    pub quorum: bool,
     /// Off, flaps and faults never lengthen a wait.
     pub damping: bool,
-    /// On, nomination ignores who is known to be down, and waits for them as the textbooks do.
-    pub textbook: bool,
     /// Which duties this member is set up with, if that is known.
     pub duties: Option<DutySummary>,
     /// A bug planted by a test.
@@ -177,9 +173,7 @@ impl Settings {
             algorithm: Algorithm::default(),
             ring: Vec::new(),
             timing: Timing::default(),
-            quorum: true,
             damping: true,
-            textbook: false,
             duties: None,
             planted: Planted::default(),
         }
@@ -235,7 +229,7 @@ impl Settings {
             lease,
             heartbeat,
             algorithm: self.algorithm,
-            quorum: self.quorum,
+            quorum: true,
             grace: print([grace]),
             preempt: print([preempt]),
             members: print(members().map(|member| (member.id, member.role))),
@@ -260,6 +254,7 @@ pub struct Profile {
     pub(crate) lease: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) algorithm: Algorithm,
+    /// Always true here. A member of version 0.1 sends false if its lab has switched the quorum off.
     pub(crate) quorum: bool,
     pub(crate) grace: u32,
     pub(crate) preempt: u32,

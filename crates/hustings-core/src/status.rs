@@ -53,7 +53,7 @@ pub struct Status {
     pub voters: Vec<MemberId>,
     /// The voters that this member's file wants.
     pub wanted_voters: Vec<MemberId>,
-    /// Whether a leader needs a majority. Only a lab can switch that off.
+    /// Whether a leader needs a majority. Only a lab's textbook node says no.
     pub quorum: bool,
     /// Whether this member reaches a majority of the voters both ways.
     pub reaches_majority: bool,

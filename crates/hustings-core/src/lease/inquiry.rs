@@ -107,11 +107,7 @@ impl Inquiry {
         forced: bool,
     ) -> Option<Findings> {
         // M6: a member with state shows that a cluster exists, even if no voter in the file is of it.
-        if !self.has_state()
-            && peers.iter().any(has_state)
-            && context.settings.quorum
-            && !context.bug(Bug::NoInquiry)
-        {
+        if !self.has_state() && peers.iter().any(has_state) && !context.bug(Bug::NoInquiry) {
             return None;
         }
         let voters = self.voters(wanted);
@@ -122,7 +118,6 @@ impl Inquiry {
             || missing.is_empty()
             || ((forced || answers().any(|answer| answer.forced))
                 && voters.most(|id| !missing.contains(&id)))
-            || !context.settings.quorum
             || context.bug(Bug::NoInquiry);
         enough.then(|| Findings {
             promised: answers().map(|answer| answer.promised).max().unwrap_or_default(),

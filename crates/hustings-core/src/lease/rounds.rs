@@ -93,7 +93,7 @@ impl Rounds {
             // R2: read before sending, so every voter's grant begins later.
             start: context.now,
             voters,
-            alone: self.solo || !context.settings.quorum,
+            alone: self.solo,
             length: context.lease(),
             stop_time: self.bid.stop_time,
             granted: earlier.map_or_else(Tally::default, |round| round.granted),
@@ -134,7 +134,7 @@ impl Rounds {
         }
         round.won = true;
         let Round { start, length, stop_time, alone, voters, .. } = *round;
-        let stamp = (!alone || !context.settings.quorum).then_some(voters.stamp());
+        let stamp = (!alone).then_some(voters.stamp());
         // A won round stays open, for the stamps of slower voters.
         self.open.drain(..index);
 

@@ -202,12 +202,8 @@ impl Node {
         // Only the best contender takes part, or an election would cost the square of their number.
         let outranked = !self.is_central() && higher().any(|peer| !peer.central);
 
-        let textbook = self.context.settings.textbook;
-        let absent = |id| {
-            id != own.id
-                && !textbook
-                && !self.peers.iter().filter(contends).any(|peer| peer.id() == id)
-        };
+        let absent =
+            |id| id != own.id && !self.peers.iter().filter(contends).any(|peer| peer.id() == id);
         if self.campaign.nominee.is_some_and(|(nominee, _)| absent(nominee.id)) {
             self.campaign.nominee = None;
         }
@@ -271,11 +267,7 @@ impl Node {
         let contenders = self.peers.iter().filter(|peer| !peer.central && peer.is_eligible());
         let best_contender = contenders.map(Peer::rank).max().filter(|_| self.is_central());
         let open = |peer: &Peer| {
-            if self.context.settings.textbook && peer.central {
-                peer.listing.role.leads()
-            } else {
-                peer.is_eligible() && (peer.central || Some(peer.rank()) == best_contender)
-            }
+            peer.is_eligible() && (peer.central || Some(peer.rank()) == best_contender)
         };
         let mut seats: Vec<_> =
             self.peers.iter().map(|peer| Seat { rank: peer.rank(), open: open(peer) }).collect();

@@ -61,16 +61,12 @@ impl Node {
         self.context.settings.timing.late_grace().saturating_add(overrun)
     }
 
-    /// Whether this member's own vote is enough to elect it.
-    pub(super) const fn is_alone(&self) -> bool {
-        !self.context.settings.quorum || self.pair.licence
-    }
-
     /// Whether a majority, with this member, hears it and reports something that passes `test`.
     pub(super) fn majority(&self, test: impl Fn(&Presence) -> bool) -> bool {
         let agrees =
             |id: MemberId| id == self.context.id() || self.peers.reachable(id).is_some_and(&test);
-        self.is_alone() || self.voters.most(agrees)
+        // With a fenced pair's licence, this member's own vote is enough.
+        self.pair.licence || self.voters.most(agrees)
     }
 
     /// What forbids leading, even to a member that leads already.

@@ -4,8 +4,8 @@ use super::{Node, Tenure};
 use crate::lease::Stage;
 use crate::presence::Peer;
 use crate::{
-    Ask, Boot, Cause, ElectionEvent, ForReceiver, Heir, Loss, MemberId, Phase, Presence, Term,
-    Ticket, Timing,
+    Ask, Boot, ElectionEvent, ForReceiver, Heir, Loss, MemberId, Phase, Presence, Term, Ticket,
+    Timing,
 };
 
 impl Node {
@@ -94,19 +94,8 @@ impl Node {
     /// Takes a Renew as the leader's heartbeat, whether or not it could be granted.
     pub(super) fn follow(&mut self, ask: &Ask) {
         let ticket = ask.ticket;
-        let outranks = self.peers.get(ticket.id).is_some_and(|peer| peer.rank() > self.rank());
-        if let Tenure::Leader(leader) = &mut self.tenure {
-            if self.context.settings.quorum {
-                self.learn_won(ticket.term);
-            } else if outranks {
-                // With no quorum, two leaders meet when a partition heals.
-                leader.resign(
-                    &mut self.context,
-                    Cause::Outranked,
-                    Some(Heir { id: ticket.id, pinned: false }),
-                );
-            }
-            return;
+        if matches!(self.tenure, Tenure::Leader(_)) {
+            return self.learn_won(ticket.term);
         }
         let known = self.followed.map(|(known, _)| known);
         if self.voter.is_released(ticket) || known > Some(ticket) {

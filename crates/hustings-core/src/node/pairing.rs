@@ -10,7 +10,6 @@ impl Node {
     pub(super) fn other_of_pair(&self) -> Option<MemberId> {
         let settings = &self.context.settings;
         let paired = settings.is_fenced_pair()
-            && settings.quorum
             && self.voters.contains(settings.id)
             && membership::is_settled(&self.context, &self.voters);
         paired.then(|| settings.wanted_voters().find(|&id| id != settings.id))?

@@ -14,7 +14,7 @@ impl Node {
         let (context, bid) = (&mut self.context, leader.rounds.bid);
         let (term, again) = (bid.ticket.term, Some(Heir { id: own.id, pinned: bid.pinned }));
         leader.watch_deadline(context);
-        if term < context.won && context.settings.quorum {
+        if term < context.won {
             let later = || {
                 let reports = self.peers.iter().filter_map(Peer::alive);
                 reports.filter(|it| it.leader.is_some_and(|leader| leader.term > term))
@@ -30,7 +30,7 @@ impl Node {
         if let Some((_, cause)) = bar {
             return leader.resign(context, cause, None);
         }
-        if term <= self.floor || (term < self.voters.stamp().term && context.settings.quorum) {
+        if term <= self.floor || term < self.voters.stamp().term {
             return leader.resign(context, Cause::TermFloor, again);
         }
         if leader.is_acting()

@@ -79,7 +79,7 @@ impl Node {
             algorithm: settings.algorithm,
             voters: self.voters.ids().into(),
             wanted_voters,
-            quorum: settings.quorum,
+            quorum: true,
             reaches_majority: self.majority(|_| true),
             lease_ms: millis(self.context.lease()),
             lease_left_ms: lease.map(|(_, end)| millis(end.since(now))),
