@@ -29,6 +29,10 @@ fn parse(line: &str) -> Option<Line> {
     Some((time, node.parse().ok()?, term.parse().ok()?, words.trim_end().to_owned()))
 }
 
+fn leads(id: u32, term: u64) -> String {
+    format!("member {id} leads in term {term}")
+}
+
 impl Classroom<'_> {
     pub fn ask(&self, id: usize, line: &str, body: &str) -> Response {
         let address = (Ipv4Addr::LOCALHOST, self.ports[id - 1]).into();
@@ -64,11 +68,14 @@ impl Classroom<'_> {
     /// From the first start: 5 wins first, two crashes and a recovery take one term each, and the
     /// log tells the story.
     pub fn cascade_by_hand(&self) {
-        self.site.wait_for_leader(5);
+        // On a host that is too busy to answer in 2 s, the first election is not the only one.
+        let term = self.site.wait_for_rest(5);
+        let first = self.story().into_iter().filter(|it| it.3 == "I win").min().unwrap();
+        assert_eq!((first.1, first.2), (5, 1));
         for id in 1..=5 {
             let status = self.status(id);
             let seen = json!([status["leader"], status["term"], status["quorum"]]);
-            assert_eq!(seen, json!([5, 1, false]), "{status}");
+            assert_eq!(seen, json!([5, term, false]), "{status}");
         }
         let wait = |id| {
             let line =
@@ -78,27 +85,27 @@ impl Classroom<'_> {
         let waits: Vec<_> = wait_for("each node tells of its wait", || (1..=5).map(wait).collect());
         assert!(waits.is_sorted_by(|lower, higher| lower > higher), "{waits:?}");
 
-        self.bully("crash-coordinator", "member 4 leads in term 2");
+        self.bully("crash-coordinator", &leads(4, term + 1));
         let three =
             ["starting election", "sent ELECTION to 4 and 5", "got OK from 4, stepping down"];
-        self.told(3, 2, &three);
-        self.told(4, 2, &["received ELECTION from 3", "sent OK to 3"]);
+        self.told(3, term + 1, &three);
+        self.told(4, term + 1, &["received ELECTION from 3", "sent OK to 3"]);
         let four = ["starting election", "no answer from 5", "I win", "broadcasting COORDINATOR"];
-        let times = self.told(4, 2, &four);
+        let times = self.told(4, term + 1, &four);
         assert!(times[1] - times[0] >= 1990, "the wait for OK is 2 s: {times:?}");
         for id in 1..=3 {
-            self.told(id, 2, &["4 is the new coordinator"]);
+            self.told(id, term + 1, &["4 is the new coordinator"]);
         }
         let noticed =
-            self.story().into_iter().find(|it| it.3.ends_with("coordinator 5 appears dead"));
-        let silence = noticed.unwrap().0 - self.told(5, 1, &["crashed"])[0];
+            self.story().into_iter().rfind(|it| it.3.ends_with("coordinator 5 appears dead"));
+        let silence = noticed.unwrap().0 - self.told(5, term, &["crashed"])[0];
         assert!(silence >= 3900, "6 s from the last heartbeat, which is under 2 s old: {silence}");
 
-        self.bully("crash 4", "member 3 leads in term 3");
-        self.bully("recover 5", "member 5 leads in term 4");
-        self.bully("recover 4", "member 5 leads in term 5");
-        self.told(4, 3, &["starting election", "sent ELECTION to 5"]);
-        self.bully("elect 2", "member 5 leads in term 6");
+        self.bully("crash 4", &leads(3, term + 2));
+        self.bully("recover 5", &leads(5, term + 3));
+        self.bully("recover 4", &leads(5, term + 4));
+        self.told(4, term + 2, &["starting election", "sent ELECTION to 5"]);
+        self.bully("elect 2", &leads(5, term + 5));
         assert_eq!(self.site.state()["timeline"]["overlaps"], json!([]));
     }
 
@@ -108,8 +115,7 @@ impl Classroom<'_> {
             let answer = self.ask(id, &format!("POST /{path}"), &body.to_string());
             assert_eq!(answer.status, 200, "{answer:?}");
         };
-        self.site.wait_for_leader(5);
-        let term = self.status(5)["term"].as_u64().unwrap();
+        let term = self.site.wait_for_rest(5);
         post(4, "message", json!({ "type": "ELECTION", "from": 3, "term": term + 1 }));
         self.told(4, term + 1, &["received ELECTION from 3", "sent OK to 3", "starting election"]);
         self.told(1, term + 1, &["5 is the new coordinator"]);
@@ -131,18 +137,21 @@ impl Classroom<'_> {
 
     /// The same partition gives two coordinators, then one leader, then two; a heal gives one.
     pub fn split_under_both_engines(&self) {
-        self.site.wait_for_leader(5);
+        self.site.wait_for_rest(5);
         let split = self.site.bully(&["partition", "4,5"]);
         assert!(split.stdout.contains("3 and 5 both lead"), "{split:?}");
         assert!(split.code == Some(1) && split.stderr.contains("led at once"), "{split:?}");
         let cuts = self.site.state()["scene"]["cuts"].take();
         let writes = wait_for("a seat is sold twice, and a write is refused", || {
             let store = self.store();
-            (store["conflicts"] != 0 && store["refused"] != 0).then(|| store["writes"].clone())
+            let latest: Vec<_> =
+                store["writes"].as_array()?.iter().rev().take(4).cloned().collect();
+            let has = |key: &str, outcome| latest.iter().any(|write| write[key] == outcome);
+            (has("plain", "conflict") && has("fenced", "refused")).then_some(latest)
         });
-        for write in writes.as_array().unwrap() {
+        for write in &writes {
             let expected = if write["member"] == 5 { ["taken", "refused"] } else { ["taken"; 2] };
-            assert!(expected.contains(&write["fenced"].as_str().unwrap()), "{writes}");
+            assert!(expected.contains(&write["fenced"].as_str().unwrap()), "{writes:?}");
         }
         assert!(self.site.bully(&["writes"]).stdout.contains("refused its stale term"));
 
@@ -156,12 +165,13 @@ impl Classroom<'_> {
         assert!(sealed_only.status == 409 && sealed_only.body.contains("safe"), "{sealed_only:?}");
 
         assert!(self.site.bully(&["textbook", "on"]).stdout.contains("3 and 5 both lead"));
-        self.bully("heal", "member 5 leads in term 2");
+        let term = self.status(3)["term"].as_u64().unwrap() + 1;
+        self.bully("heal", &leads(5, term));
         let elections = || self.site.state()["elections"].as_array().unwrap().last().cloned();
         let last =
             wait_for("the election is over", || elections().filter(|it| it["open"] == false));
         holds_for(Duration::from_secs(5), "nothing but heartbeats follows", || {
-            elections().as_ref() == Some(&last) && self.status(5)["term"] == 2
+            elections().as_ref() == Some(&last) && self.status(5)["term"] == term
         });
     }
 }

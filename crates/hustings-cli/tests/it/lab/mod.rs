@@ -63,6 +63,16 @@ impl Site {
         })
     }
 
+    /// Waits until the member has led in one term for longer than an election takes, and gives that.
+    fn wait_for_rest(self, id: u32) -> u64 {
+        let term = || self.wait_for_leader(id)["scene"]["members"][0]["term"].as_u64().unwrap();
+        wait_for("no more elections are held", || {
+            let before = term();
+            std::thread::sleep(std::time::Duration::from_secs(3));
+            (term() == before).then_some(before)
+        })
+    }
+
     fn bully(self, arguments: &[&str]) -> Outcome {
         let mut script = Command::new(root().join("scripts/bully.sh"));
         testkit::run(script.args(arguments).env("DASHBOARD_URL", self.url()), "")
@@ -70,13 +80,16 @@ impl Site {
 
     /// Runs both scenarios, and checks who led after each step.
     fn pass_scenarios(self) {
-        for (scenario, expected) in [("cascade", [4, 3, 5].as_slice()), ("split", &[3, 5])] {
+        let [three, four, five] = [3, 4, 5].map(|id| format!("member {id} leads in term"));
+        let is_safe = self.state()["scene"]["quorum"] == true;
+        let split = if is_safe { three.as_str() } else { "3 and 5 both lead" };
+        let cascade = [four.as_str(), &three, &five];
+        for (scenario, expected) in [("cascade", cascade.as_slice()), ("split", &[split, &five])] {
             let outcome = self.bully(&[&format!("scenario-{scenario}")]);
             outcome.assert_success();
             let mut lines = outcome.stdout.lines();
-            for id in expected {
-                let told = format!("member {id} leads in term");
-                assert!(lines.any(|line| line.contains(&told)), "{told}: {}", outcome.stdout);
+            for told in expected {
+                assert!(lines.any(|line| line.contains(told)), "{told}: {}", outcome.stdout);
             }
         }
     }

@@ -38,14 +38,14 @@ fn one_partition_gives_two_coordinators_and_conflicting_writes_and_then_one_lead
 fn the_script_passes_both_scenarios_with_the_textbook_engine() {
     require!(has_tools(&["curl"]));
     let demo = textbook(&[]);
-    demo.site.wait_for_leader(5);
+    demo.site.wait_for_rest(5);
     demo.site.pass_scenarios();
 }
 
 #[test]
 fn a_message_that_cannot_be_taken_gets_its_cause() {
     let demo = textbook(&["--nodes", "3"]);
-    demo.site.wait_for_leader(3);
+    let term = demo.site.wait_for_rest(3);
     let class = demo.classroom();
     let refuses = |body: &str, status, cause: &str| {
         let answer = class.ask(1, "POST /message", body);
@@ -68,20 +68,21 @@ fn a_message_that_cannot_be_taken_gets_its_cause() {
     refuses(ok, 503, "crashed");
     let handover = class.ask(3, "POST /handover", "");
     assert!(handover.status == 409 && handover.body.contains("textbook"), "{handover:?}");
-    assert_eq!(demo.member(3, "GET /status")["term"], 1);
+    assert_eq!(demo.member(3, "GET /status")["term"], term);
 }
 
 #[test]
 fn a_ring_shows_its_ids_and_its_send_to_a_killed_member_which_then_recovers() {
     let demo = textbook(&["--nodes", "3", "--algorithm", "ring"]);
     let site = demo.site;
-    site.wait_for_leader(3);
+    let term = site.wait_for_rest(3);
     site.post("kill/3");
     site.post("elect/1");
     site.wait_for_leader(2);
+    let title = format!("Member 2 wins term {}", term + 1);
     let flights = wait_for("the election is recorded", || {
         let elections = site.state()["elections"].take();
-        let won = elections.as_array()?.iter().find(|it| it["title"] == "Member 2 wins term 2")?;
+        let won = elections.as_array()?.iter().find(|it| it["title"] == title)?;
         Some(site.http(&format!("GET /api/elections/{}", won["id"]))?.json()["flights"].take())
     });
     let hop = |it: &Value| json!([it["to"], it["detail"], it["arrived"].is_null()]);
@@ -91,7 +92,7 @@ fn a_ring_shows_its_ids_and_its_send_to_a_killed_member_which_then_recovers() {
 
     site.post("recover/3");
     site.wait_for_leader(3);
-    wait_until("it has won term 3", || demo.member(1, "GET /status")["term"] == 3);
+    wait_until("it has won the next term", || demo.member(1, "GET /status")["term"] == term + 2);
     assert_eq!(demo.log().matches("node 3 term 0  started; waiting").count(), 1);
 }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use hustings_core::textbook::{Kind, Message, Settings};
 use hustings_core::{Algorithm, Instant, Listed, MemberId, Term};
 
-/// A program has at least this long to start, and to answer `GET /status`.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A program has this long to answer `GET /status`. It may have to be compiled first.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a node must do. Only the first breach of each is told of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -275,9 +275,9 @@ impl Judge {
         for ((rule, _), (_, text)) in overdue {
             self.find(rule, text);
         }
-        let (patience, longest) = (timeout.max(PATIENCE), timeout + waits.result);
-        if now.since(self.answered_at) > patience {
-            let text = format!("did not answer GET /status on HUSTINGS_PORT for {patience:?}");
+        let longest = timeout + waits.result;
+        if now.since(self.answered_at) > PATIENCE {
+            let text = format!("did not answer GET /status on HUSTINGS_PORT for {PATIENCE:?}");
             self.find(Rule::Status, text);
         } else if self.is_up {
             let unanswered = self.round.as_ref().filter(|it| it.ok.is_none() && !it.is_over);
