@@ -141,7 +141,8 @@ fn variant(context: &Arc<Context>, old: Switches, new: Switches) -> Variant {
             .then(|| HostEvent::Lab { change: format!("now on {timing}") }),
     ];
     let news = news.into_iter().flatten().collect();
-    Variant { adjust: Some(Box::new(adjust)), stand_in: textbook.then_some(start), news }
+    let stand_in = textbook.then_some(start);
+    Variant { adjust: Some(Box::new(adjust)), stand_in, locks_state: true, news }
 }
 
 impl LabMember {

@@ -35,6 +35,9 @@ pub struct Variant {
     pub adjust: Option<Adjustment>,
     /// What runs in the place of its own engine.
     pub stand_in: Option<StandIn>,
+    /// Whether its state folder stays locked while its own engine does not run. Commands know a
+    /// running member by that lock.
+    pub locks_state: bool,
     /// What it logs when it takes this up.
     pub news: Vec<HostEvent>,
 }

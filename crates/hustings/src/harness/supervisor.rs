@@ -12,6 +12,7 @@ use super::duties::Duties;
 use super::{Command, Cuts, MAX_COMMANDS, Variant};
 use crate::driver::{Engine, Mailbox, Outlet, Shared, Standing};
 use crate::reply::Answer;
+use crate::store::Store;
 use crate::{Builder, Config, ConfigError, Cut, Error, Keys, Status, StoreError, lock, now};
 
 /// How soon a start is tried again while the old engine's last write holds the state's lock.
@@ -26,6 +27,8 @@ pub struct Supervisor {
     cuts: Cuts,
     variant: Variant,
     engine: Option<Box<dyn Engine>>,
+    /// Keeps the state locked while the member's own engine does not.
+    idle_store: Option<Store>,
     /// What the engine knew when it was last dropped.
     last_status: Status,
     health: Health,
@@ -52,6 +55,11 @@ fn new_engine(
     }
 }
 
+fn idle_store(config: &Config, shared: &Shared, variant: &Variant) -> Result<Option<Store>, Error> {
+    let open = || Store::open(&config.state_dir, shared.id, &shared.waker);
+    variant.locks_state.then(open).transpose()
+}
+
 impl Supervisor {
     pub(super) fn new(
         mut builder: Builder,
@@ -63,6 +71,10 @@ impl Supervisor {
     ) -> Result<Self, Error> {
         let filter = cuts.clone();
         builder.filter = Some(Arc::new(move |direction, peer| filter.passes(direction, peer)));
+        let idle_store = match variant.stand_in {
+            Some(_) => idle_store(&builder.config, shared, &variant)?,
+            None => None,
+        };
         let engine = new_engine(&builder, shared, &variant, false)?;
         Ok(Self {
             builder,
@@ -73,6 +85,7 @@ impl Supervisor {
             variant,
             last_status: engine.status(),
             engine: Some(engine),
+            idle_store,
             health: Health::default(),
             retry_at: None,
             stopping: false,
@@ -144,15 +157,30 @@ impl Supervisor {
         for order in orders {
             out.order(order);
         }
+        drop(engine);
+        self.lock_state();
         if self.stopping {
             out.stop();
         }
         true
     }
 
+    /// If that fails, the old engine's last write has the lock, or the next start tells why.
+    fn lock_state(&mut self) {
+        if self.idle_store.is_none() {
+            let store = idle_store(&self.builder.config, &self.shared, &self.variant);
+            self.idle_store = store.ok().flatten();
+        }
+    }
+
     fn start_engine(&mut self, out: &mut Outlet, recovering: bool) -> Result<(), Error> {
         self.retry_at = None;
-        let engine = match new_engine(&self.builder, &self.shared, &self.variant, recovering) {
+        self.idle_store.take_if(|_| self.variant.stand_in.is_none());
+        let started = new_engine(&self.builder, &self.shared, &self.variant, recovering);
+        if started.is_err() || self.variant.stand_in.is_some() {
+            self.lock_state();
+        }
+        let engine = match started {
             Err(Error::Store(StoreError::Locked(..))) => {
                 self.retry_at = Some(now() + RETRY);
                 return Ok(());
@@ -160,7 +188,7 @@ impl Supervisor {
             engine => self.engine.insert(engine?),
         };
         if recovering {
-            out.host_event(HostEvent::Recovered);
+            out.event(engine.standing().term, HostEvent::Recovered.into());
         }
         engine.handle_health(out, self.health);
         let fitness = lock(&self.duties).fitness();

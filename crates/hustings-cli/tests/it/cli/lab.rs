@@ -24,6 +24,7 @@ fn a_crash_is_silent_and_leaves_the_api_up() {
     post(&cluster, 3, "/crash");
     assert_eq!(cluster.status(3)["state"], "crashed");
     assert!(!cluster.leads(3));
+    assert_has(&cluster.cli(3, &["status"]).stdout, &["This member is crashed"]);
     cluster.wait_for_job_on(2);
     cluster.wait_for_log(2, "coordinator 3 appears dead");
     post(&cluster, 3, "/recover");

@@ -105,6 +105,8 @@ fn the_compose_cluster_is_the_classroom_cluster_and_starts_safe_on_request() {
     classroom.split_under_both_engines();
     compose.site.pass_scenarios();
     let top = compose.container("node5");
+    let health = || output(&["inspect", "--format", "{{.State.Health.Status}}", &top]);
+    wait_until("a textbook node is healthy", || health() == "healthy");
     for (command, leader) in [("kill", 4), ("start", 5)] {
         output(&[command, &top]);
         compose.site.wait_for_leader(leader);

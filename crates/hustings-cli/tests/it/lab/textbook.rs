@@ -1,5 +1,7 @@
 //! `hustings demo --textbook`.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 use testkit::{has_tools, require, wait_for, wait_until};
 
@@ -66,8 +68,13 @@ fn a_message_that_cannot_be_taken_gets_its_cause() {
     refuses(ok, 503, "is cut");
     class.ask(1, "POST /crash", "");
     refuses(ok, 503, "crashed");
-    let handover = class.ask(3, "POST /handover", "");
-    assert!(handover.status == 409 && handover.body.contains("textbook"), "{handover:?}");
+    let log = demo.log();
+    let file = log.split_whitespace().find(|word| word.ends_with("hustings.toml")).unwrap();
+    let cli =
+        |words: &[&str]| testkit::run(Command::new(BINARY).args(words).args(["-c", file]), "");
+    let (status, handover) = (cli(&["status", "--id", "2"]), cli(&["handover", "--id", "3"]));
+    assert!(status.stdout.contains("Member 3 leads"), "{status:?}");
+    assert!(handover.stderr.contains("the textbook engine only holds elections"), "{handover:?}");
     assert_eq!(demo.member(3, "GET /status")["term"], term);
 }
 
