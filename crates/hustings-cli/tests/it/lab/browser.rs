@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -15,6 +16,8 @@ pub struct Browser {
     session: String,
     _driver: Process,
     folder: TempDir,
+    /// Chromium is heavy, so the tests take turns.
+    _turn: MutexGuard<'static, ()>,
 }
 
 fn call(method: &str, url: &str, body: &Value) -> Option<Value> {
@@ -26,6 +29,8 @@ fn call(method: &str, url: &str, body: &Value) -> Option<Value> {
 
 impl Browser {
     pub fn open(url: &str) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let (port, folder) = (free_port(), TempDir::new().unwrap());
         let mut driver = Command::new("chromedriver");
         driver.arg(format!("--port={port}")).env("TMPDIR", folder.path());
@@ -50,7 +55,8 @@ impl Browser {
         let base = format!("http://127.0.0.1:{port}/session");
         let answer = wait_for("chromedriver answers", || call("POST", &base, &wishes));
         let id = answer["sessionId"].as_str().unwrap_or_else(|| panic!("no browser: {answer}"));
-        let browser = Self { session: format!("{base}/{id}"), _driver: driver, folder };
+        let browser =
+            Self { session: format!("{base}/{id}"), _driver: driver, folder, _turn: turn };
         browser.visit(url);
         browser
     }
@@ -103,12 +109,39 @@ impl Browser {
         testkit::wait_until(&format!("{selector} is gone"), || self.texts(selector).is_empty());
     }
 
+    /// The element, once it can be used. An option is hidden until its list opens.
+    #[track_caller]
+    fn element(&self, selector: &str) -> Value {
+        let script = format!(
+            "const it = document.querySelector({});
+             const control = it?.closest('select') ?? it;
+             return control?.checkVisibility() && !control.disabled ? it : null",
+            json!(selector)
+        );
+        let found = poll(PATIENCE, || Some(self.run(&script)).filter(Value::is_object));
+        found.unwrap_or_else(|| panic!("{selector} cannot be used; {:?}", self.errors()))
+    }
+
     #[track_caller]
     fn on(&self, selector: &str, action: &str, body: &Value) {
-        self.wait_for(&format!("{selector}:not(:disabled)"), "");
-        let found = self.post("element", &json!({ "using": "css selector", "value": selector }));
+        let found = self.element(selector);
         let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.post(&format!("element/{id}/{action}"), body);
+    }
+
+    #[track_caller]
+    pub fn hover(&self, selector: &str) {
+        let origin = self.element(selector);
+        let moves = [json!({ "type": "pointerMove", "origin": origin, "x": 0, "y": 0 })];
+        let mouse = json!({ "type": "pointer", "id": "mouse", "actions": moves });
+        self.post("actions", &json!({ "actions": [mouse] }));
+    }
+
+    /// Types over all that a field holds.
+    #[track_caller]
+    pub fn replace(&self, selector: &str, text: &str) {
+        // Control and A, and then no key held.
+        self.type_in(selector, &format!("\u{e009}a\u{e000}{text}"));
     }
 
     #[track_caller]

@@ -1,4 +1,4 @@
-//! The dashboard, as a user sees it in Chromium.
+//! The view of a real cluster.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -6,13 +6,9 @@ use std::process::Command;
 
 use testkit::{Cluster, Process, Signal, free_port, require};
 
-use super::browser::{Browser, has_browser};
-use super::{BINARY, Demo, Site};
-
-const LEADER: &str = "#stat-leader b";
-const RIGHT: &str = "\u{e014}";
-const LEFT: &str = "\u{e012}";
-const ESCAPE: &str = "\u{e00c}";
+use super::super::Site;
+use super::super::browser::{Browser, has_browser};
+use super::{BINARY, Demo, END, ESCAPE, LEADER, LEFT, MARKUP, RIGHT};
 
 #[test]
 fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_saved() {
@@ -20,14 +16,20 @@ fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_sav
     let demo = Demo::start();
     let page = Browser::open(&demo.site.url());
     page.wait_for(LEADER, "Member 5");
+    page.wait_for("#picture .packet", "HEARTBEAT");
+    page.click("#kinds [data-kind=renew]");
+    page.wait_for("#tip", "still alive");
     page.click("#crash");
     page.wait_for(LEADER, "Member 4");
     page.wait_for(".seat[data-id='5'] .role", "crashed");
     page.wait_for("#stat-failover small", "5 → 4, from the crash");
     page.wait_for("#timeline .took", "s");
-    page.wait_for("#diagram svg > title, #elections", "Member 4 wins");
+    page.wait_for("#elections", "Member 4 wins");
     page.wait_for("#diagram .tag", "crashed");
     page.wait_for("#diagram .tag", "leads");
+    page.wait_for("#picture .flight[data-lost=true] .failure", "");
+    assert_eq!(page.texts("[data-kind=acquire], [data-kind=grant]"), [""; 0]);
+    page.click("#layers [name=lease]");
     page.wait_for("#counts li", "ACQUIRE");
     let times = page.texts("#diagram .rule + .axis");
     assert!(times.len() > 1 && times.windows(2).all(|pair| pair[0] != pair[1]), "{times:?}");
@@ -35,12 +37,12 @@ fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_sav
     page.type_in("body", RIGHT);
     page.wait_for("#caption", "Member 5: crashed");
     page.wait_for("#cluster-note", "replay");
-    page.wait_for(".seat[data-id='4'] .role", "follower");
+    page.wait_for(".seat[data-id='4'][data-look=follower]", "");
     page.click("#transport [data-do=next]");
     page.wait_for("#transport output", "2 /");
     page.type_in("body", &LEFT.repeat(2));
     page.wait_for(".seat[data-id='5'] .role", "leader");
-    page.type_in("#transport input", "\u{e010}");
+    page.type_in("#transport input", END);
     page.wait_for(".seat[data-id='4'] .role", "leader");
     page.click("#save");
     let saved = std::fs::read_to_string(page.download("svg")).unwrap();
@@ -60,33 +62,44 @@ fn a_crash_shows_the_next_leader_and_its_election_can_be_stepped_through_and_sav
 }
 
 #[test]
-fn a_split_gives_one_leader_with_the_quorum_on_and_the_alarm_with_it_off() {
+fn one_switch_gives_the_same_partition_two_leaders_and_their_harm_and_then_one() {
     require!(has_browser());
-    let demo = Demo::start();
+    let demo = Demo::spawn(BINARY, &["--textbook"]);
+    demo.site.wait_for_leader(5);
     let page = Browser::open(&demo.site.url());
-    let split = || {
-        page.wait_for(LEADER, "Member 5");
-        page.click("#partition-open");
-        page.click("#partition-form button");
-    };
-    split();
-    page.wait_for(LEADER, "Member 3");
-    page.wait_for("#stat-quorum b", "3 of 5");
-    page.wait_for("#members tr:first-child", "does not reach a majority");
-    assert_eq!((page.texts(".link[data-state=cut]").len(), page.texts("#alarm").len()), (6, 0));
-    page.click("#heal");
-
     page.wait_for(LEADER, "Member 5");
-    page.click("#quorum");
-    page.wait_for("#stat-quorum b", "Off");
-    split();
+    page.wait_for("#cluster-note", "textbook");
+    page.wait_for("#picture .packet", "HEARTBEAT");
+    page.click("#partition-open");
+    page.click("#partition-form button");
     page.wait_for("#alarm[data-ongoing=true]", "Two leaders");
     page.wait_for(LEADER, "3 and 5");
     page.wait_for("#timeline .clash", "led at once");
-    page.click("#heal");
+    page.wait_for("#writes td:nth-child(2)", "sold it too");
+    page.wait_for("#writes tr:has([data-result=refused]) td", "by 5, term 1");
+    page.wait_for("#stat-harm[data-tone=bad]", "a term check refused");
+
+    // The alarm is the live cluster's, and must not read as a lesson's result.
+    page.go("#lessons/split-brain-quorum");
+    page.wait_for("#narration", "");
+    assert_eq!(page.texts("#alarm, #stores, #headline"), [""; 0]);
+    assert_eq!(page.run("return document.title"), "Lessons · hustings");
+    page.click("nav [data-view=live]");
+    page.wait_for("#alarm[data-ongoing=true]", "Two leaders");
+
+    page.click("#safe");
+    page.wait_for("#cluster-note", "safe protocol");
+    page.wait_for(LEADER, "Member 3");
+    page.wait_for("#stat-quorum b", "3 of 5");
+    page.wait_for("#members tr:first-child", "does not reach a majority");
+    assert_eq!(page.texts(".link[data-state=cut]").len(), 6);
+    page.wait_for("#plain-sum", "0 seats sold twice");
     page.wait_for("#alarm", "There were two leaders");
     page.click("#alarm-seen");
     page.wait_for_none("#alarm");
+    page.click("#heal");
+    page.wait_for(LEADER, "Member 5");
+    assert_eq!(page.texts("#alarm"), [""; 0]);
 }
 
 #[test]
@@ -104,17 +117,12 @@ fn a_lost_stream_is_shown_and_regained_and_the_simulator_plays_in_the_same_view(
     page.wait_for("#log li", "crashed");
 
     page.click("nav [data-view=lessons]");
-    page.click("[data-lesson=fencing]");
+    page.click("#lessons [value=fencing]");
     page.wait_for("#timeline g", "fenced by");
-    page.click("[data-lesson=split-brain]");
+    page.click("#lessons [value=split-brain]");
     page.wait_for("#timeline .clash", "act at once");
     page.click("#transport [data-do=play]");
     page.wait_for("#caption time", "");
-    page.click("nav [data-view=compare]");
-    page.wait_for(".score b", "29");
-    assert_eq!(page.texts(".score b"), ["29", "10", "14"]);
-    page.wait_for(".role", "leader");
-    assert!(page.texts(".role").iter().all(|role| !role.contains("term")));
 }
 
 /// Runs `hustings dashboard` for a cluster that member 3 leads.
@@ -137,7 +145,6 @@ fn a_cluster_that_is_no_lab_is_only_watched_with_its_text_as_text_and_its_fencin
     std::fs::set_permissions(&agent, Permissions::from_mode(0o755)).unwrap();
     let fence = |id| format!("[[fence]]\nmember = {id}\nagent = \"{}\"\n", agent.display());
     cluster.set(&[1, 2, 3].map(fence).concat());
-    let markup = "<img src=x onerror=alert(1)>";
     cluster.start_all();
     cluster.wait_for_job_on(3);
     let (site, _dashboard) = monitor(&cluster);
@@ -148,9 +155,9 @@ fn a_cluster_that_is_no_lab_is_only_watched_with_its_text_as_text_and_its_fencin
     let refusal = site.http("POST /api/crash/3").unwrap();
     assert_eq!((refusal.status, refusal.body.contains("--lab")), (403, true));
 
-    cluster.set_for(1, &format!("\"{markup}\" = 1"));
+    cluster.set_for(1, &format!("\"{MARKUP}\" = 1"));
     cluster.reload(1);
-    page.wait_for("#log li", markup);
+    page.wait_for("#log li", MARKUP);
     assert_eq!(page.texts("#log img"), [""; 0]);
     cluster.power_off(3);
     page.wait_for(LEADER, "Member 2");
