@@ -140,7 +140,17 @@ export class Space {
         2 * Math.abs(box.x - x) > box.width + width ||
         2 * Math.abs(box.y - y) > box.height + height,
     );
-    if (isFree) this.#taken.push({ x, y, width, height });
+    if (isFree) this.hold({ x, y }, width, height);
     return isFree;
+  }
+
+  /**
+   * Takes the box around a point, even if it is not free.
+   * @param {Point} point
+   * @param {number} width
+   * @param {number} height
+   */
+  hold({ x, y }, width, height) {
+    this.#taken.push({ x, y, width, height });
   }
 }

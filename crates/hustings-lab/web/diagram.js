@@ -34,7 +34,9 @@ const TAGS = {
 function scale(times, left, room, least) {
   const sorted = [...new Set(times)].sort((a, b) => a - b);
   const gaps = sorted.slice(1).map((time, index) => time - sorted[index]);
-  const weights = gaps.map((gap) => 1 + 2.2 * Math.log10(1 + gap * 8));
+  const weights = gaps.map(
+    (gap) => 1 + 2.2 * Math.log10(1 + Math.min(gap, 3) * 8) + 0.7 * Math.log10(1 + gap / 3),
+  );
   const total = weights.reduce((sum, weight) => sum + weight, 0) || 1;
   const unit = Math.max(room / total, least);
   const places = new Map([[sorted[0], left]]);
@@ -133,7 +135,7 @@ export class Diagram {
       const element = svg('g', { class: 'step' });
       if (step.flights.length > 0) element.append(arrows(step, due, axis.of, y, space, em));
       else element.append(svg('title', {}, step.text));
-      for (const note of step.notes.filter(({ kind }) => kind !== 'remark')) {
+      for (const note of step.notes.filter(({ member, cuts }) => member !== null || cuts)) {
         element.append(moment(note, axis.of(note.at), y(note.member), height - bottom, space, em));
       }
       element.addEventListener('click', () => this.#seek?.(index + 1));

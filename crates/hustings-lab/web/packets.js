@@ -33,8 +33,8 @@ export class Packets {
   #flying = [];
   /** @type {Map<number, number>} When the last message to each member lands on screen. */
   #landing = new Map();
-  /** @type {Map<number, number>} When each leader's heartbeat was last named. */
-  #named = new Map();
+  /** @type {Map<string, number>} When a heartbeat was last drawn on a link, or named for a leader. */
+  #beats = new Map();
   /** @type {Flight[]} The messages of the step on show. */
   #resting = [];
   /** @type {Circle|undefined} */
@@ -71,9 +71,9 @@ export class Packets {
     for (const flight of this.#drawable(flights, circle)) {
       let [start, ms, named] = [now, LIVE_MS * 1.3, few];
       if (isHeartbeat(flight.kind)) {
+        if (!this.#isDue(`${flight.from} ${flight.to}`, now)) continue;
         // One heartbeat of each round has a name, and the others are dots like it.
-        named = flight.arrived !== null && now - (this.#named.get(flight.from) ?? 0) > LIVE_MS;
-        if (named) this.#named.set(flight.from, now);
+        named = flight.arrived !== null && this.#isDue(String(flight.from), now);
       } else {
         start = Math.min(Math.max(now, this.#landing.get(flight.from) ?? 0), now + MAX_DELAY_MS);
         ms = LIVE_MS;
@@ -90,6 +90,16 @@ export class Packets {
   }
 
   /**
+   * @param {string} key
+   * @param {number} now
+   */
+  #isDue(key, now) {
+    const isDue = now - (this.#beats.get(key) ?? -Infinity) > LIVE_MS;
+    if (isDue) this.#beats.set(key, now);
+    return isDue;
+  }
+
+  /**
    * Shows the messages of one step of a replay. They stop short, and stay until the next step.
    * @param {Flight[]} flights
    * @param {number} ms
@@ -100,7 +110,7 @@ export class Packets {
     const circle = this.#circle;
     if (!circle) return;
     const space = new Space();
-    for (const id of circle.ids) space.take(circle.place(id), 1.8 * circle.disc, 1.8 * circle.disc);
+    for (const id of circle.ids) space.hold(circle.place(id), 1.8 * circle.disc, 1.8 * circle.disc);
     const timing = { start: performance.now(), ms: calm.matches ? 1 : ms, fade: Infinity };
     for (const flight of this.#drawable(flights, circle)) {
       const way = this.#way(flight, circle);
@@ -110,6 +120,7 @@ export class Packets {
           ? failure(way, circle.em)
           : svg('path', { class: 'tip', d: arrowhead(way(0.9), way(1), 0.8 * circle.em) }),
       ];
+      space.hold(way(0.93), 1.4 * circle.em, 1.4 * circle.em);
       const { element, width, height } = tag(flight, circle.em);
       const rest = findRest(
         way,
