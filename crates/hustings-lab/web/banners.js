@@ -28,7 +28,6 @@ export function showBanners(live, changed) {
   const alarm = byId('alarm');
   alarm.hidden = !worst;
   const ongoing = Boolean(worst?.certain && worst.end === null && !live.lost);
-  set(document.body, { 'data-alarm': ongoing });
   if (worst) {
     set(alarm, { 'data-certain': worst.certain, 'data-ongoing': ongoing });
     const title = ongoing
@@ -73,5 +72,5 @@ export function showBanners(live, changed) {
         ? `${leader.id} leads`
         : 'no leader';
   const title = `${state} · hustings`;
-  if (document.body.dataset.view === 'live' && document.title !== title) document.title = title;
+  if (document.title !== title) document.title = title;
 }

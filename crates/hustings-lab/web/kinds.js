@@ -58,6 +58,17 @@ const KINDS = {
   },
   inform: { layer: 'lease', text: 'Answers INQUIRE with the highest term that the sender knows.' },
   petition: { layer: 'lease', text: "Passes an operator's request on to the leader." },
+  request: { text: 'A member asks the lock server for the lock.' },
+  granted: { text: 'The lock server gives the lock to one member. The others wait in its queue.' },
+  unlock: { text: 'The holder gives the lock back, so that the next in the queue may have it.' },
+  write: { text: 'Carries a value to be stored, with the term of the primary that accepted it.' },
+  stored: { text: 'A backup confirms that it holds the value.' },
+  refused: {
+    text: 'A backup turns a write down, since it has seen a later term than the sender has.',
+  },
+  poll: { text: 'The master asks a member for the time on its clock.' },
+  time: { text: 'A member tells the master what its clock says.' },
+  adjust: { text: 'The master tells a member how far to move its clock, to meet the average.' },
   heartbeat: {
     layer: 'heartbeats',
     text: 'The coordinator says that it is still alive. A member that hears none for a while starts an election. The books do not count it.',

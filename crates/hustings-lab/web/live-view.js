@@ -43,11 +43,10 @@ export class LiveView {
     let epoch = 0;
     this.#live = new Live((flights) => {
       // A dashboard that was restarted numbers its elections afresh.
-      if (isOpen() && epoch !== this.#live.epoch) this.#shelf.clear();
+      if (epoch !== this.#live.epoch) this.#shelf.clear();
       epoch = this.#live.epoch;
       // A tab in the background draws no frames, and its title must still raise the alarm.
       showBanners(this.#live, redraw);
-      if (!isOpen()) return;
       const shown = flights.filter(({ kind }) => isHeartbeat(kind) || replay.layers.shows(kind));
       if (!replay.scene) picture.packets.stream(shown);
       redraw();
@@ -62,6 +61,11 @@ export class LiveView {
   async open() {
     this.#shelf.clear();
     return undefined;
+  }
+
+  /** @param {boolean} on Whether this view is on show. */
+  follow(on) {
+    this.#live.follow(on);
   }
 
   /** @param {number|undefined} id */

@@ -33,7 +33,17 @@ export class Live {
   /** @param {(flights: Flight[], fresh: boolean) => void} changed */
   constructor(changed) {
     this.#changed = changed;
-    this.#connect();
+  }
+
+  /**
+   * Opens or closes the stream. A browser has six connections to a server for all its tabs, so
+   * only a tab that shows the cluster may hold one.
+   * @param {boolean} on
+   */
+  follow(on) {
+    clearTimeout(this.#timer);
+    this.#source?.close();
+    if (on) this.#connect();
   }
 
   /** The server's time. It stands still while the stream is lost, as all else does. */

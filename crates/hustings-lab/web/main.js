@@ -149,6 +149,7 @@ function enter(view) {
     replay.load(undefined, null);
     picture.packets.clear();
     compare.transport.seek(null);
+    live?.follow(view === 'live');
   }
   set(document.body, { 'data-view': view });
   for (const tab of document.querySelectorAll('nav a')) {
@@ -181,7 +182,8 @@ async function open(signal) {
   }
   const step =
     link.values.step === undefined ? undefined : wholeNumber(link.values.step, 'the step');
-  replay.layers.on = items(link.values.show);
+  // Steps are numbered by what is drawn, so a link to a step sets the layers even if it names none.
+  if (step !== undefined || 'show' in link.values) replay.layers.on = items(link.values.show);
   const shown = await view.open(link, signal);
   signal.throwIfAborted();
   if (shown) replay.load(shown.recording, shown.done);

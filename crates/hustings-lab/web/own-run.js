@@ -65,7 +65,7 @@ export class OwnRun {
       if (replay.recording?.flights.some(({ at, kind }) => at > pause && kind !== 'ack')) {
         go({
           view: 'exercises',
-          values: { ...this.#setup(), drop: this.#values.drop ?? '', pause: String(pause) },
+          values: given({ ...this.#setup(), drop: this.#values.drop, pause: String(pause) }),
         });
       } else {
         toast('Step back first, to where the exercise should stop.', true);

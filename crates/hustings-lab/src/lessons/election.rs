@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hustings_core::textbook::Variant;
 use hustings_core::{Algorithm, Level, Listed, MemberId};
 use hustings_sim::{Convention, CountError, Election};
 use serde::Deserialize;
@@ -50,8 +51,10 @@ pub enum Rule {
 }
 
 impl Setup {
-    fn election(&self, _dropped: &[usize]) -> Election {
+    fn election(&self, dropped: &[usize]) -> Election {
+        let has = |rule| self.rules.contains(&rule);
         Election {
+            algorithm: self.algorithm,
             ids: self.ids.clone(),
             crashed: self.dead.clone(),
             initiators: self.notices.clone(),
@@ -61,7 +64,12 @@ impl Setup {
                 Counting::Everyone => Convention::Everyone,
                 Counting::Delivered => Convention::Delivered,
             },
-            ..Election::after_crash(self.algorithm, 0)
+            variant: Variant {
+                best_case: has(Rule::BestCase),
+                lowest_wins: has(Rule::LowestWins),
+                single_timeout: has(Rule::SingleTimeout),
+            },
+            dropped: dropped.into(),
         }
     }
 

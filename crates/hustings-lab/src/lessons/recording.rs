@@ -29,6 +29,10 @@ fn at(us: u64) -> Ms {
     ms(Duration::from_micros(us))
 }
 
+fn carried(ids: &[MemberId]) -> Option<String> {
+    ids.iter().map(ToString::to_string).reduce(|all, next| format!("{all},{next}"))
+}
+
 pub fn recording(trace: &Trace) -> Recording<Sent> {
     let mut places = 0..;
     let sent = |it: &hustings_sim::Flight| Sent {
@@ -38,7 +42,7 @@ pub fn recording(trace: &Trace) -> Recording<Sent> {
             from: it.from,
             to: it.to,
             kind: it.kind,
-            detail: None,
+            detail: it.detail.clone().or_else(|| carried(&it.ids)),
         },
         place: if it.routine { None } else { places.next() },
         counted: !it.routine && it.kind != "ack",
@@ -93,13 +97,43 @@ fn look_at(trace: &Trace, member: MemberId, us: u64) -> Look {
     states.min_by_key(|look| look.is_up()).unwrap_or(Look::Follower)
 }
 
+/// What a line of the script does to a member, if it begins or ends a span in this state.
+fn effect(line: &str, member: MemberId, state: SpanState, begins: bool) -> Option<&'static str> {
+    let (verb, who) = line.split_once(' ')?;
+    let effect = match (verb, state, begins) {
+        ("crash", SpanState::Down, true) => "crashes",
+        ("wipe", SpanState::Down, true) => "crashes, and loses its disk",
+        ("kill", SpanState::Down, true) => "is killed",
+        ("stop", SpanState::Down, true) => "is stopped",
+        ("recover", SpanState::Down, false) => "recovers",
+        ("pause" | "suspend", SpanState::Paused, true) => "freezes",
+        ("resume", SpanState::Paused, false) => "thaws",
+        _ => return None,
+    };
+    // A word such as `leader` may mean any member.
+    who.split(' ').any(|word| word.parse().map_or(true, |id| MemberId(id) == member)).then_some(effect)
+}
+
+/// Whether the story's first instant begins this span, which then is no part of the opening.
+fn is_first_fault(trace: &Trace, span: &Span) -> bool {
+    let mut first = trace.notes.iter().take_while(|note| note.at_us == 0);
+    first.any(|note| {
+        note.kind == NoteKind::Fault && effect(&note.text, span.member, span.state, true).is_some()
+    })
+}
+
 fn opening(trace: &Trace) -> Scene {
-    let leader = trace.spans.iter().find(|it| it.state == SpanState::Leading && it.from_us == 0);
+    let spans = trace.spans.iter().filter(|it| it.from_us == 0 && !is_first_fault(trace, it));
+    // A run in lockstep begins with no leader, though one may win at its first instant.
+    let spans: Vec<_> = spans.filter(|it| it.state != SpanState::Leading || it.term.is_some()).collect();
+    let leader = spans.iter().find(|it| it.state == SpanState::Leading);
     let member = |&id: &MemberId| {
         let votes = trace.voters.is_empty() || trace.voters.contains(&id);
+        let looks = spans.iter().filter(|it| it.member == id).map(|it| look(it.state));
+        let look = looks.min_by_key(|look| look.is_up()).unwrap_or(Look::Follower);
         let (follows, term) =
             (leader.map(|it| it.member), leader.and_then(|it| it.term).unwrap_or_default());
-        Member { follows, term, ..Member::new(id, look_at(trace, id, 0), votes) }
+        Member { follows, term, ..Member::new(id, look, votes) }
     };
     Scene {
         members: trace.members.iter().map(member).collect(),
@@ -128,27 +162,30 @@ fn notes(trace: &Trace) -> Vec<Note> {
     let mut notes: Vec<_> = trace.notes.iter().map(note).collect();
     for span in &trace.spans {
         let (start, end) = match span.state {
-            // Under a lease, a leader tells of its own start and end.
-            SpanState::Leading if trace.lease_ms > 0 => continue,
+            // An engine's leader tells of its own start and end.
+            SpanState::Leading if span.term.is_some() => continue,
             SpanState::Leading => {
                 (("leading", "I am the coordinator"), ("resigning", "stepped down"))
             }
             SpanState::Down => (("crashed", "is down"), ("recovered", "is up again")),
             SpanState::Paused => (("frozen", "is frozen"), ("thawed", "thaws")),
         };
-        for (us, (kind, text)) in [(span.from_us, start), (span.to_us, end)] {
-            if us == 0 || us >= trace.end_us {
+        for (us, (kind, text), begins) in [(span.from_us, start, true), (span.to_us, end, false)] {
+            let is_news = span.state == SpanState::Leading || is_first_fault(trace, span);
+            if (us == 0 && !is_news) || (us >= trace.end_us && !begins) {
                 continue;
             }
             let (member, becomes) = (Some(span.member), Some(look_at(trace, span.member, us)));
             // The script's own line for the fault carries the change, if it has no other yet.
-            let now = |note: &Note| (note.at - at(us)).abs() < 1e-4;
-            let own = |note: &&mut Note| {
-                now(note) && note.kind == "lab" && note.member.is_none() && note.cuts.is_none()
+            let own = |note: &mut Note| {
+                let is_free = note.kind == "lab" && note.member.is_none();
+                let is_now = (note.at - at(us)).abs() < 1e-4;
+                let effect = effect(&note.text, span.member, span.state, begins);
+                note.text = format!("Member {} {}", span.member, effect.filter(|_| is_free && is_now)?);
+                (note.member, note.becomes) = (member, becomes);
+                Some(())
             };
-            if let Some(fault) = notes.iter_mut().rfind(own) {
-                (fault.member, fault.becomes) = (member, becomes);
-            } else {
+            if notes.iter_mut().find_map(own).is_none() {
                 notes.push(Note {
                     kind: kind.into(),
                     becomes,
