@@ -10,7 +10,7 @@ const SUMS = {
   total: ['TOTAL', 'The messages to the left, together. Heartbeats and acks never count.'],
   uncounted: [
     'NOT COUNTED',
-    'Drawn, but not in the total: acks, heartbeats and, where the books leave them out, attempts to reach a dead member.',
+    'Drawn, but not in the total: acks, heartbeats and, where the books leave them out, sends that fail.',
   ],
 };
 

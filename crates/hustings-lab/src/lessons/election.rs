@@ -82,9 +82,6 @@ impl Setup {
         };
         let (count, trace) = run().map_err(|error: CountError| error.to_string())?;
         let mut recording = recording(&trace);
-        for sent in &mut recording.flights {
-            sent.counted &= election.counts_the_dead() || !self.dead.contains(&sent.flight.to);
-        }
         let (total, delays) = (count.messages.total, count.delays);
         let result = match count.leader {
             Some(leader) => format!("{leader} wins, and all know it at t = {delays}."),
@@ -123,11 +120,13 @@ impl Setup {
         });
         let times =
             format!("A message takes 1 delay, and a wait for an answer {}.", Election::TIMEOUT);
-        let counting = (!self.dead.is_empty()).then_some(if election.counts_the_dead() {
-            "Sends to the dead count."
-        } else {
-            "Sends to the dead do not count."
-        });
+        let counting = (!self.dead.is_empty() || !election.dropped.is_empty()).then_some(
+            if election.counts_the_dead() {
+                "A send that fails counts too."
+            } else {
+                "A send that fails does not count."
+            },
+        );
         let opening = dead.as_deref().into_iter().chain([&*start]).chain(rules);
         opening.chain([&*times]).chain(counting).collect::<Vec<_>>().join(" ")
     }

@@ -45,7 +45,7 @@ pub fn recording(trace: &Trace) -> Recording<Sent> {
             detail: it.detail.clone().or_else(|| carried(&it.ids)),
         },
         place: if it.routine { None } else { places.next() },
-        counted: !it.routine && it.kind != "ack",
+        counted: !(it.routine || it.kind == "ack" || (trace.delivered_only && it.lost)),
     };
     // Heartbeats are left out where they would crowd out the messages that matter.
     let is_drawn = |it: &&hustings_sim::Flight| !it.routine || it.kind == "heartbeat";
@@ -111,7 +111,9 @@ fn effect(line: &str, member: MemberId, state: SpanState, begins: bool) -> Optio
         _ => return None,
     };
     // A word such as `leader` may mean any member.
-    who.split(' ').any(|word| word.parse().map_or(true, |id| MemberId(id) == member)).then_some(effect)
+    who.split(' ')
+        .any(|word| word.parse().map_or(true, |id| MemberId(id) == member))
+        .then_some(effect)
 }
 
 /// Whether the story's first instant begins this span, which then is no part of the opening.
@@ -125,7 +127,8 @@ fn is_first_fault(trace: &Trace, span: &Span) -> bool {
 fn opening(trace: &Trace) -> Scene {
     let spans = trace.spans.iter().filter(|it| it.from_us == 0 && !is_first_fault(trace, it));
     // A run in lockstep begins with no leader, though one may win at its first instant.
-    let spans: Vec<_> = spans.filter(|it| it.state != SpanState::Leading || it.term.is_some()).collect();
+    let spans: Vec<_> =
+        spans.filter(|it| it.state != SpanState::Leading || it.term.is_some()).collect();
     let leader = spans.iter().find(|it| it.state == SpanState::Leading);
     let member = |&id: &MemberId| {
         let votes = trace.voters.is_empty() || trace.voters.contains(&id);
@@ -181,7 +184,8 @@ fn notes(trace: &Trace) -> Vec<Note> {
                 let is_free = note.kind == "lab" && note.member.is_none();
                 let is_now = (note.at - at(us)).abs() < 1e-4;
                 let effect = effect(&note.text, span.member, span.state, begins);
-                note.text = format!("Member {} {}", span.member, effect.filter(|_| is_free && is_now)?);
+                note.text =
+                    format!("Member {} {}", span.member, effect.filter(|_| is_free && is_now)?);
                 (note.member, note.becomes) = (member, becomes);
                 Some(())
             };
