@@ -55,7 +55,11 @@ export class OwnRun {
   /** @param {Replay} replay */
   constructor(replay) {
     this.#form.onsubmit = (event) => event.preventDefault();
-    this.#form.onchange = () => this.#change({});
+    this.#form.onchange = ({ target }) => {
+      // The timeout shows only after a loss, and renumbers no message before it.
+      const isTimeout = target instanceof HTMLInputElement && target.value === 'single-timeout';
+      this.#change(isTimeout ? given({ drop: items(this.#values.drop)[0] }) : {});
+    };
     for (const [name, order] of Object.entries(ORDERS)) {
       find(`#run-form [data-order=${name}]`, HTMLElement).onclick = () =>
         this.#change({ ids: order(this.#read('ids')).join() || this.#ids.value });

@@ -49,7 +49,7 @@ fn a_bad_run_is_refused_with_its_cause() {
 #[test]
 fn long_runs_are_stopped_and_neither_block_the_dashboard_nor_queue_behind_each_other() {
     let demo = simulator();
-    let (site, long) = (demo.site, json!({ "script": "members 9\nwait 40h" }).to_string());
+    let (site, long) = (demo.site, json!({ "script": "members 9\nwait 20h" }).to_string());
     let short = json!({ "election": election(&[1, 2], &[2], &[1]) }).to_string();
     let players = || {
         let children = demo.process.pid().children().into_iter();

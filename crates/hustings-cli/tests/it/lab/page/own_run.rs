@@ -22,9 +22,17 @@ fn a_student_sets_up_a_ring_drops_a_message_and_shares_the_step() {
     page.click("[value=lowest-wins]");
     page.wait_for(".seat[data-id='2'] .role", "leader");
     page.wait_for_counts(&["ELECTION 6", "OK 3", "COORDINATOR 3", "TOTAL 12"]);
+    // COORDINATOR is lost, so 1 starts again when its wait for that is over.
+    page.go("#run?ids=1..3&dead=3&notices=1&drop=4");
+    page.wait_for("#narration", "3 is dead");
+    let gives_up = || {
+        page.seek(1 + page.captions().iter().position(|it| it.contains("no COORDINATOR")).unwrap());
+        page.texts("#caption time")
+    };
+    assert_eq!(gives_up(), ["t = 9"]);
     page.click("[value=single-timeout]");
     page.wait_for("#narration", "One timeout");
-    assert!(page.captions().iter().any(|it| it.contains("no COORDINATOR came")));
+    assert_eq!(gives_up(), ["t = 5"]);
 
     page.go("#run?algorithm=ring&ids=1..3&notices=3");
     page.wait_for_counts(&["ELECTION 3", "COORDINATOR 3", "TOTAL 6"]);
