@@ -87,8 +87,9 @@ impl Browser {
     /// The text of all that a selector names and a user can see.
     pub fn texts(&self, selector: &str) -> Vec<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        let script =
-            format!("return {all}.filter(e => e.checkVisibility()).map(e => e.textContent)");
+        // Chromium calls a hidden SVG group visible, though it has no box.
+        let seen = "e.checkVisibility() && getComputedStyle(e).display !== 'none'";
+        let script = format!("return {all}.filter(e => {seen}).map(e => e.textContent)");
         serde_json::from_value(self.run(&script)).unwrap()
     }
 
