@@ -25,7 +25,7 @@ export class Circle {
         (width / 2 - disc - 0.6 * em) / Math.max(0.9, ...sides),
         (height - 2.7 * disc - 2 * captions - 0.4 * em) / (1 + depth),
       );
-    const share = 0.7 * Math.sin(Math.PI / Math.max(count, 10));
+    const share = 0.7 * Math.sin(Math.PI / Math.max(count, 9));
     this.ids = ids;
     this.em = em;
     this.width = width;

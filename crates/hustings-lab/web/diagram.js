@@ -272,12 +272,15 @@ function arrows({ flights, text }, due, x, y, space, em) {
     const carried = detail
       ?.replace(/^(\d+),.{9,},(\d+)$/, '$1,…,$2')
       .replace(/^(.{19}).{2,}/, '$1…');
+    const width = (0.6 * (carried?.length ?? 0) + 0.3) * em;
+    // On a short arrow they would hide it, so there the ids stand beside it.
+    const aside = Math.hypot(end.x - start.x, end.y - start.y) < 3.5 * em ? width / 2 + 3 : 0;
     const place = [0.5, 0.3, 0.7]
       .map((part) => ({
-        x: start.x + (end.x - start.x) * part,
+        x: start.x + (end.x - start.x) * part - aside,
         y: start.y + (end.y - start.y) * part,
       }))
-      .find((point) => carried && space.take(point, (0.6 * carried.length + 0.3) * em, em));
+      .find((point) => carried && space.take(point, width, em));
     if (carried && place)
       labels.push(svg('text', { class: 'carried middle halo', ...place }, carried));
   }

@@ -42,7 +42,7 @@ export function showHeadline(scene, failover) {
     stat(
       'leader',
       `Member ${leaders[0].id}`,
-      `followed by ${followers.length} of ${members.length - 1} others`,
+      `followed by ${followers.length} of ${members.length - 1}`,
       'good',
     );
   } else if (hearsay) {

@@ -15,11 +15,10 @@ import { isHeartbeat, label, nameOf } from './kinds.js';
  * @property {number} start
  * @property {number} ms
  * @property {number} fade How long it takes to vanish after that; Infinity if it stays.
+ * @property {{width: number, height: number}} [name] The size of its name, unless it is a dot.
  */
 
 const MAX_PACKETS = 120;
-/** With more than this many in the air, live packets are dots with no name. */
-const MAX_NAMED = 14;
 const LIVE_MS = 700;
 /** A chain of answers is drawn out over at most this long. */
 const MAX_DELAY_MS = 4200;
@@ -67,26 +66,45 @@ export class Packets {
     const circle = this.#circle;
     if (document.hidden || calm.matches || !circle) return;
     const now = performance.now();
-    const few = this.#ring || flights.length + this.#flying.length <= MAX_NAMED;
     for (const flight of this.#drawable(flights, circle)) {
-      let [start, ms, named] = [now, LIVE_MS * 1.3, few];
+      let [start, ms, named] = [now, LIVE_MS * 1.3, true];
       if (isHeartbeat(flight.kind)) {
         if (!this.#isDue(`${flight.from} ${flight.to}`, now)) continue;
         // One heartbeat of each round has a name, and the others are dots like it.
-        named = flight.arrived !== null && this.#isDue(String(flight.from), now);
+        const isQuiet = [...this.#landing.values()].every((time) => time < now);
+        named = isQuiet && flight.arrived !== null && this.#isDue(String(flight.from), now);
       } else {
         start = Math.min(Math.max(now, this.#landing.get(flight.from) ?? 0), now + MAX_DELAY_MS);
         ms = LIVE_MS;
         this.#landing.set(flight.to, Math.max(start + ms, this.#landing.get(flight.to) ?? 0));
       }
       const way = this.#way(flight, circle);
-      const body = named ? tag(flight, circle.em).element : dot(flight, circle.em);
+      const tagged = tag(flight, circle.em);
+      const name = named && this.#hasRoom(way, tagged, start, ms) ? tagged : undefined;
+      const body = name?.element ?? dot(flight, circle.em);
       const lost = flight.arrived === null;
       const marks = lost ? [failure(way, circle.em * (isHeartbeat(flight.kind) ? 0.7 : 1))] : [];
-      const stop = lost ? 0.7 : 0.95;
-      const fade = lost ? LIVE_MS : 120;
-      this.#launch(flight, marks, { body, way: (part) => way(part * stop), start, ms, fade });
+      // A name keeps to the middle of its way, so that it hides no member.
+      const [first, last] = name ? [0.3, 0.7] : [0, lost ? 0.8 : 1];
+      const part = (/** @type {number} */ time) => way(first + time * (last - first));
+      this.#launch(flight, marks, { body, name, way: part, start, ms, fade: lost ? LIVE_MS : 120 });
     }
+  }
+
+  /**
+   * Whether a name would be clear of the others that are in the air with it.
+   * @param {Way} way
+   * @param {{width: number, height: number}} size
+   * @param {number} start
+   * @param {number} ms
+   */
+  #hasRoom(way, { width, height }, start, ms) {
+    const space = new Space();
+    for (const other of this.#flying) {
+      const meets = other.start < start + ms && start < other.start + other.ms;
+      if (other.name && meets) space.hold(other.way(0.5), other.name.width, 2 * other.name.height);
+    }
+    return space.take(way(0.5), width, height);
   }
 
   /**
@@ -194,7 +212,7 @@ export class Packets {
  * @returns {Way|undefined}
  */
 function findRest(way, circle, take, width) {
-  for (const pull of [0, 0.12, 0.24, 0.36, 0.5]) {
+  for (const pull of [0, 0.12, 0.24, 0.36, 0.5, 0.65, 0.8, 1]) {
     for (const stop of [0.5, 0.62, 0.38, 0.74, 0.26]) {
       const rest = (/** @type {number} */ part) => {
         const [{ x, y }, by] = [way(part * stop), part * pull];
