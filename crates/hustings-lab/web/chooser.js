@@ -61,8 +61,8 @@ export class Chooser {
       { value: '', hidden: true },
       name === null ? 'Your own' : 'Choose…',
     );
-    fill(this.#select, [...new Set(entries.map(({ topic }) => topic ?? ''))], (label) => {
-      const options = entries.filter(({ topic }) => (topic ?? '') === label).map(option);
+    fill(this.#select, [...new Set(entries.map(({ topic }) => topic))], (label) => {
+      const options = entries.filter(({ topic }) => topic === label).map(option);
       return html('optgroup', { label }, ...options);
     });
     this.#select.querySelector(':scope > option')?.remove();

@@ -16,7 +16,17 @@ import { isDown, listed } from './words.js';
  */
 
 /** Lines that only repeat the message beside them, or that every member says in turn. */
-const ECHOES = ['sent_election', 'passed_on', 'member_up', 'member_down', 'eligibility', 'tuned'];
+const ECHOES = [
+  'sent_election',
+  'received_election',
+  'sent_ok',
+  'announcing',
+  'passed_on',
+  'member_up',
+  'member_down',
+  'eligibility',
+  'tuned',
+];
 /** Lines that belong with the lease's messages. */
 const OF_THE_LEASE = ['standing', 'elected'];
 /** Messages from one member, and like lines from many, that are this close make one step. */

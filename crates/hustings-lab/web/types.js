@@ -75,7 +75,7 @@
  * @property {number} [pause] An exercise shows what happens up to this time.
  */
 
-/** @typedef {{name: string, title: string, topic?: string, question?: string}} Entry A lesson or an exercise. */
+/** @typedef {{name: string, title: string, topic: string, question?: string}} Entry A lesson or an exercise. */
 
 /**
  * @typedef {object} View One tab of the page.

@@ -2,16 +2,13 @@
 
 use hustings_core::Algorithm::{self, Bully, ChangRoberts, Ring};
 use hustings_core::MemberId;
-use serde::Serialize;
 
 use super::Run;
 use super::election::{Rule, Setup};
 
-#[derive(Serialize)]
 pub struct Exercise {
     pub name: &'static str,
-    title: &'static str,
-    #[serde(skip)]
+    pub title: &'static str,
     start: Start,
 }
 
@@ -92,6 +89,11 @@ pub const EXERCISES: &[Exercise] = &[
 ];
 
 impl Exercise {
+    /// The heading that it stands under.
+    pub const fn topic(&self) -> &'static str {
+        if matches!(self.start.algorithm, Bully) { "Bully" } else { "The rings" }
+    }
+
     pub fn run(&self) -> Result<Run, String> {
         let Start { algorithm, ids, dead, notices, rules, shown } = self.start;
         let [ids, dead, notices] =

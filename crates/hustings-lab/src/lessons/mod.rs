@@ -5,10 +5,11 @@ mod election;
 mod exercises;
 mod own;
 mod recording;
+mod story;
 
 use std::sync::OnceLock;
 
-use exercises::EXERCISES;
+use exercises::{EXERCISES, Exercise};
 use hustings_api::Plain;
 use hustings_sim::{LESSONS, Lesson};
 pub use own::{CPU_SECONDS, MAX_REQUEST, MEMORY_MIB, REFUSED, Request, record};
@@ -60,11 +61,15 @@ pub fn answer(path: &str, query: &str) -> Result<String, Problem> {
     };
     Ok(match path.split_once('/').unwrap_or((path, "")) {
         ("lessons", "") => {
-            let entry = |it: &Lesson| json!({ "name": it.name, "title": it.title() });
+            let entry = |it: &Lesson| json!({ "name": it.name, "title": it.title(), "topic": it.topic, "question": it.question });
             to_json(&LESSONS.iter().map(entry).collect::<Vec<_>>())
         }
         ("lessons", name) => to_json(lesson(name).ok_or_else(|| unknown("lesson", name))?),
-        ("exercises", "") => to_json(&EXERCISES),
+        ("exercises", "") => {
+            let entry =
+                |it: &Exercise| json!({ "name": it.name, "title": it.title, "topic": it.topic() });
+            to_json(&EXERCISES.iter().map(entry).collect::<Vec<_>>())
+        }
         ("exercises", name) => {
             let exercise = EXERCISES.iter().find(|it| it.name == name);
             let exercise = exercise.ok_or_else(|| unknown("exercise", name))?;
@@ -103,6 +108,30 @@ fn lesson(name: &str) -> Option<&'static Run> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_lesson_opens_with_a_leader_and_its_lines_lead_to_those_who_lead_at_its_end() {
+        for it in LESSONS {
+            let (recording, trace) = (&lesson(it.name).unwrap().recording, it.trace(None));
+            assert_eq!(recording.opening.leaders().len(), 1, "{}", it.name);
+            for member in &recording.opening.members {
+                let mut own = recording.notes.iter().filter(|note| note.member == Some(member.id));
+                let look = own.rfind(|note| note.becomes.is_some()).and_then(|note| note.becomes);
+                let leads = trace.spans.iter().any(|span| {
+                    (span.member, span.state, span.to_us)
+                        == (member.id, hustings_sim::SpanState::Leading, trace.end_us)
+                });
+                let is_shown = look.unwrap_or(member.look) == crate::page::Look::Leader;
+                // A job that cannot be killed acts on, though its member has resigned.
+                assert!(
+                    is_shown == leads || it.name == "stuck-leader",
+                    "{}: {}",
+                    it.name,
+                    member.id
+                );
+            }
+        }
+    }
 
     #[test]
     fn lessons_show_overlaps_and_shots_where_they_happen() {

@@ -54,7 +54,8 @@ impl Request {
             setup.run(&self.drop)?
         } else {
             let script = self.script.as_deref().unwrap_or_default().parse::<Script>();
-            recording(&script.map_err(|error| error.to_string())?.play().trace).into()
+            let script = script.map_err(|error| error.to_string())?;
+            recording(&script.with_dropped(self.drop.clone()).play().trace).into()
         };
         let flights = &run.recording.flights;
         match self.drop.iter().find(|&&place| flights.iter().all(|it| it.place != Some(place))) {
