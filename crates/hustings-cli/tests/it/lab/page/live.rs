@@ -4,10 +4,10 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use testkit::{Cluster, Process, Signal, free_port, require};
+use testkit::{Cluster, Process, Signal, free_port, has_tools, require};
 
-use super::super::Site;
 use super::super::browser::{Browser, has_browser};
+use super::super::{Site, root};
 use super::{BINARY, Demo, END, ESCAPE, LEADER, LEFT, MARKUP, RIGHT};
 
 #[test]
@@ -100,6 +100,25 @@ fn one_switch_gives_the_same_partition_two_leaders_and_their_harm_and_then_one()
     page.click("#heal");
     page.wait_for(LEADER, "Member 5");
     assert_eq!(page.texts("#alarm"), [""; 0]);
+}
+
+#[test]
+fn a_students_node_is_marked_with_its_command_and_its_mistakes_as_text() {
+    require!(has_browser() && has_tools(&["python3"]));
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(format!("{MARKUP}.py"));
+    let example = std::fs::read_to_string(root().join("examples/student/node.py")).unwrap();
+    std::fs::write(&file, example.replace(r#"self.send("OK", [sender])"#, "pass")).unwrap();
+    let flags = ["--textbook", "--nodes", "3", "--replace", "2", "--", "python3"];
+    let demo = Demo::spawn(BINARY, &[&flags[..], &[file.to_str().unwrap()]].concat());
+    demo.site.wait_for_leader(3);
+    let page = Browser::open(&demo.site.url());
+    page.wait_for(".seat[data-id='2'] .why", "student's node");
+    assert_eq!(page.texts(".seat .program").len(), 1);
+    page.wait_for("#students code", MARKUP);
+    page.click("#elect");
+    page.wait_for("#students [data-wrong=true]", "did not answer ELECTION from 1");
+    assert_eq!(page.texts("#students img"), [""; 0]);
 }
 
 #[test]
