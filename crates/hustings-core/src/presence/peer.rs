@@ -66,8 +66,10 @@ pub(crate) struct Peer {
     pub contact: Instant,
     /// A boot that is known to have ended.
     departed: Option<Boot>,
-    /// Since when it has been eligible without a break.
+    /// Since when it has been eligible without a break, or when that will begin to count.
     pub steady_since: Option<Instant>,
+    /// It has been slow, so being eligible does not count until then.
+    held_until: Instant,
     pub flaps: Flaps,
 }
 
@@ -90,6 +92,7 @@ impl Peer {
             contact: now,
             departed: None,
             steady_since: None,
+            held_until: now,
             flaps: Flaps::default(),
         }
     }
@@ -130,10 +133,19 @@ impl Peer {
 
     /// It was handed the lead and did not take it, which counts as a flap.
     pub fn note_failed_take_back(&mut self, context: &Context) {
-        if let Some(since) = &mut self.steady_since {
-            *since = context.now;
+        if self.steady_since.is_some() {
             self.flaps.record(&context.settings, context.now);
+            self.hold_back(context);
+            self.steady_since = Some(self.held_until);
         }
+    }
+
+    /// A link at its limit is good and bad by turns. Doubling a short `preempt` would not outlast
+    /// that, so the wait for a take-back is made up to one that doubles from a lease.
+    fn hold_back(&mut self, context: &Context) {
+        let timing = context.settings.timing;
+        let missing = timing.lease.saturating_sub(timing.preempt.unwrap_or_default());
+        self.held_until = context.now + self.flaps.stretch(&context.settings, context.now, missing);
     }
 
     /// Whether two running members have its id. While it is quiet, the other boot may only be the
@@ -273,9 +285,13 @@ impl Peer {
 
     pub fn note_eligibility(&mut self, context: &Context) {
         if self.reachable().is_some_and(|presence| presence.reason.is_none()) {
-            self.steady_since.get_or_insert(context.now);
+            self.steady_since.get_or_insert(context.now.max(self.held_until));
         } else if self.steady_since.take().is_some() {
             self.flaps.record(&context.settings, context.now);
+            let is_slow = |it: &Presence| it.reason == Some(Reason::Slow);
+            if self.alive().is_some_and(|it| is_slow(it) || self.delay != Delay::Short) {
+                self.hold_back(context);
+            }
         }
     }
 
