@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::{io, iter};
 
 use rustix::buffer::spare_capacity;
@@ -19,6 +19,7 @@ const ADDRESS_HEADER: usize = 8;
 const ROUTE_HEADER: usize = 12;
 const IFA_FLAGS: u16 = 8;
 const IFA_RT_PRIORITY: u16 = 9;
+const NETLINK_GET_STRICT_CHK: libc::c_int = 12;
 const RTA_EXPIRES: u16 = 23;
 const IFLA_INET_CONF: u16 = 1;
 const IPV4_DEVCONF_PROMOTE_SECONDARIES: u16 = 20;
@@ -60,15 +61,6 @@ pub struct Assigned {
     pub secondary: bool,
 }
 
-/// What the host's routes depend on, leaving out those that the kernel makes for an address.
-#[derive(Clone, Debug, Default)]
-pub struct RouteUse {
-    /// The addresses that a route names as its source.
-    pub sources: BTreeSet<IpAddr>,
-    /// The interfaces that an IPv4 route leaves by.
-    pub ipv4_interfaces: BTreeSet<u32>,
-}
-
 /// A socket for requests, each of which the kernel answers at once.
 #[derive(Debug)]
 pub struct Netlink {
@@ -85,6 +77,18 @@ impl Netlink {
     pub fn new() -> io::Result<Self> {
         let socket =
             socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
+        // The kernel filters a dump only with this option. Without it, the replies are filtered here.
+        let (fd, on): (_, libc::c_int) = (socket.as_raw_fd(), 1);
+        // SAFETY: the pointer is to a live `c_int`, which has four bytes.
+        unsafe {
+            libc::setsockopt(
+                fd,
+                libc::SOL_NETLINK,
+                NETLINK_GET_STRICT_CHK,
+                (&raw const on).cast(),
+                4,
+            )
+        };
         Ok(Self { socket, sequence: 0, reply: Vec::with_capacity(LONGEST_REPLY) })
     }
 
@@ -118,24 +122,52 @@ impl Netlink {
         Err(io::Error::other("the host's addresses keep changing"))
     }
 
-    /// Reads the routes of every table.
+    /// The addresses of the same family as `like` that a route names as its source. It reads every
+    /// route of that family.
     ///
     /// # Errors
     /// If the kernel refuses the request.
-    pub fn route_use(&mut self) -> io::Result<RouteUse> {
-        let mut used = RouteUse::default();
-        let note = |route: &[u8]| {
-            let Some(([family, .., protocol], _)) = route.split_first_chunk::<6>() else { return };
-            let rest = route.get(ROUTE_HEADER..).filter(|_| *protocol != libc::RTPROT_KERNEL);
-            let find = |kind| attribute(rest?, kind);
-            used.sources.extend(find(libc::RTA_PREFSRC).and_then(parse_ip));
-            if u16::from(*family) == AddressFamily::INET.as_raw() {
-                used.ipv4_interfaces.extend(find(libc::RTA_OIF).and_then(|oif| number(oif, 0)));
-            }
+    pub fn route_sources(&mut self, like: IpAddr) -> io::Result<BTreeSet<IpAddr>> {
+        let family = if like.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+        let mut sources = BTreeSet::new();
+        self.routes(family, None, |route| {
+            sources.extend(attribute(route, libc::RTA_PREFSRC).and_then(parse_ip));
+        })?;
+        Ok(sources)
+    }
+
+    /// Whether an IPv4 route leaves by this interface.
+    ///
+    /// # Errors
+    /// If the kernel refuses the request.
+    pub fn has_ipv4_routes(&mut self, index: u32) -> io::Result<bool> {
+        let mut found = false;
+        self.routes(AddressFamily::INET, Some(index), |route| {
+            found |= attribute(route, libc::RTA_OIF).and_then(|oif| number(oif, 0)) == Some(index);
+        })?;
+        Ok(found)
+    }
+
+    /// Passes on the attributes of each route but those that the kernel makes for an address. Since
+    /// Linux 4.20 it leaves out those of other interfaces than `index`.
+    fn routes(
+        &mut self,
+        family: AddressFamily,
+        index: Option<u32>,
+        mut each: impl FnMut(&[u8]),
+    ) -> io::Result<()> {
+        let mut body = vec![0; ROUTE_HEADER];
+        body[0] = family.as_raw().to_le_bytes()[0];
+        if let Some(index) = index {
+            push_attribute(&mut body, libc::RTA_OIF, &index.to_ne_bytes());
+        }
+        let pass = |route: &[u8]| match route.split_first_chunk::<ROUTE_HEADER>() {
+            Some((header, attributes)) if header[5] != libc::RTPROT_KERNEL => each(attributes),
+            _ => {}
         };
-        match self.request(libc::RTM_GETROUTE, libc::NLM_F_DUMP, &[0; ROUTE_HEADER], note) {
+        match self.request(libc::RTM_GETROUTE, libc::NLM_F_DUMP, &body, pass) {
             // A router's table never holds still.
-            Ok(()) | Err(Errno::INTR) => Ok(used),
+            Ok(()) | Err(Errno::INTR) => Ok(()),
             Err(error) => Err(error.into()),
         }
     }

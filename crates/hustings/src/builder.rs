@@ -23,6 +23,8 @@ pub struct Builder {
     keeper: Option<Box<dyn Keeper>>,
     kill: bool,
     has_job: bool,
+    /// Whether a shutdown waits for duties that could not be stopped. A program's own does not.
+    stays_while_stuck: bool,
     pub(crate) filter: Option<Filter>,
     disk: MemoryDisk,
     planted: Planted,
@@ -37,6 +39,7 @@ impl Builder {
             keeper: None,
             kill: true,
             has_job: true,
+            stays_while_stuck: false,
             filter: None,
             disk: MemoryDisk::default(),
             planted: Planted::default(),
@@ -99,6 +102,7 @@ impl Builder {
             shared.set_health(Health::Pending);
         }
         self.has_job = keeper.has_job();
+        self.stays_while_stuck = seat.is_none();
         let config = self.config.clone();
         let (engine, keeper, handle) = assemble(self, &shared, keeper)?;
         driver::start(Arc::clone(&shared), engine, keeper, &config)?;
@@ -113,7 +117,11 @@ impl Builder {
         if let Some(arbiter) = &config.arbiter {
             arbiter.check()?;
             #[cfg(any(feature = "etcd", feature = "kubernetes"))]
-            return Ok(Box::new(crate::arbiter::Arbitrated::new(config, shared)?));
+            return Ok(Box::new(crate::arbiter::Arbitrated::new(
+                config,
+                shared,
+                self.stays_while_stuck,
+            )?));
         }
         let keys = config.keys()?;
         let store = match self.switchboard {

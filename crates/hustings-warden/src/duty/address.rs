@@ -88,13 +88,17 @@ impl Addresses {
             return Ok(());
         }
         let links = self.links(&self.wanted.clone())?;
-        self.harmless_survey(&links).map(drop)
+        let survey = self.harmless_survey(&links)?;
+        let cause = survey.endangered_routes(open(&mut self.netlink)?, &self.wanted, &links);
+        cause.map_err(unreadable)?.map_or(Ok(()), Err)
     }
 
+    /// Fails if a floating IP is the host's own address.
     fn harmless_survey(&mut self, links: &Links) -> Result<Survey, String> {
         let netlink = open(&mut self.netlink)?;
-        let survey = Survey::take(netlink, &self.wanted, links).map_err(unreadable)?;
-        survey.harm(netlink, &self.wanted, links).map_err(unreadable)?.map_or(Ok(survey), Err)
+        let mut survey =
+            Survey::take(netlink, &self.wanted, links, &self.placed).map_err(unreadable)?;
+        survey.own.pop_first().map_or(Ok(survey), |(_, cause)| Err(cause))
     }
 
     /// Whether hustings has put `ip` on this host.
@@ -214,7 +218,7 @@ impl Addresses {
         }
         let links = self.links(ips)?;
         let netlink = open(&mut self.netlink)?;
-        let survey = Survey::take(netlink, ips, &links).map_err(unreadable)?;
+        let survey = Survey::take(netlink, ips, &links, &self.placed).map_err(unreadable)?;
         let listed: BTreeMap<_, _> = ips
             .iter()
             .map(|ip| ((ip.address, links.get(&ip.interface).map(|link| link.index)), ip))

@@ -155,7 +155,8 @@ impl<B: Backend> Courier<B> {
         let hold_ms = whole_millis(bid.hold().max(owed).max(vacancy.not_before.since(sent)));
         let ticket = Ticket { term, id: wish.card.id, boot: wish.card.boot };
         let record = Record { ticket, hold_ms, ended: None, heir: None };
-        let first = Notice { waiting: safe_at > sent || wish.blocked, ..notice(&record, &wish) };
+        let first =
+            Notice { waiting: Some(safe_at > sent || wish.blocked), ..notice(&record, &wish) };
         if !self.backend.take(&record, &first).await? {
             return Ok(None);
         }
@@ -203,7 +204,7 @@ impl<B: Backend> Courier<B> {
                     if std::mem::take(&mut failing) {
                         self.desk.tell(News::Working(Task::Seat)).await;
                     }
-                    if sent >= safe_at && !posted.waiting {
+                    if sent >= safe_at && !posted.is_waiting() {
                         self.redeclare(bid, &mut record, &mut unsure).await;
                     }
                 }
@@ -252,7 +253,7 @@ fn notice(record: &Record, wish: &Wish) -> Notice {
         priority: wish.card.priority,
         heir: wish.heir,
         crowded: wish.crowded,
-        waiting: wish.started < record.ticket.term,
+        waiting: Some(wish.started < record.ticket.term),
     }
 }
 

@@ -19,13 +19,24 @@ pub struct Arbitrated {
 }
 
 impl Arbitrated {
-    pub fn new(config: &Config, shared: &Arc<Shared>) -> Result<Self, Error> {
+    pub fn new(
+        config: &Config,
+        shared: &Arc<Shared>,
+        stays_while_stuck: bool,
+    ) -> Result<Self, Error> {
         // A voter's state is another file, so neither is ever taken for the other.
         let file = config.state_dir.join(shared.id.to_string()).join("contender");
         let store = Store::open_file(&file, shared.id, &shared.waker)?;
         let (boot, waker) = (Boot(u64::from_le_bytes(crate::random()?)), Arc::clone(&shared.waker));
-        let contender =
-            Contender::start(now(), config, shared.id, store.synced(), boot, move || waker.wake())?;
+        let contender = Contender::start(
+            now(),
+            config,
+            shared.id,
+            store.synced(),
+            boot,
+            stays_while_stuck,
+            move || waker.wake(),
+        )?;
         Ok(Self { contender, store, unsynced: Unsynced::default() })
     }
 

@@ -63,9 +63,15 @@ pub struct Notice {
     pub heir: Option<MemberId>,
     /// Whether there are too many members for each to watch all the others.
     pub crowded: bool,
-    /// Whether it has yet to start its duties, because earlier ones may still run.
-    #[serde(default)]
-    pub waiting: bool,
+    /// Whether it has yet to start its duties, because earlier ones may still run. Version 0.1
+    /// does not say.
+    pub waiting: Option<bool>,
+}
+
+impl Notice {
+    pub fn is_waiting(&self) -> bool {
+        self.waiting == Some(true)
+    }
 }
 
 /// Who has the seat.

@@ -48,6 +48,26 @@ fn a_failed_demote_holds_the_successor_back_on_kubernetes() {
     a_failed_demote_holds_the_successor_back(ArbiterKind::Kubernetes);
 }
 
+#[test]
+fn a_member_whose_demote_fails_stays_through_a_shutdown_until_it_is_vouched_for() {
+    let Some(Election { mut cluster, arbiter: _arbiter }) = Election::new(ArbiterKind::Etcd) else {
+        return;
+    };
+    cluster.set("[hooks]\ndemote = 'test ! -e {dir}/broken{id}'\ndemote_timeout = '1s'");
+    let job = settle(cluster.start_all());
+    fs::write(cluster.dir().join(format!("broken{}", job.host)), "").unwrap();
+    cluster.signal(job.host, Part::Node, testkit::Signal::TERM);
+    let other = job.host % 3 + 1;
+    wait_for_complaint(&cluster, other, "force vouch");
+    holds_for(LEASE * 4, "it stays, and nobody starts", || {
+        cluster.running().len() == 3 && cluster.recording().latest().unwrap().term == job.term
+    });
+    let (stuck, api) = (job.host.to_string(), cluster.api(other).to_string());
+    cluster.cli(other, &["force", "vouch", &stuck, "--yes", "--api", &api]).assert_success();
+    cluster.wait_for_exit(job.host);
+    cluster.wait_for_job_after(&job);
+}
+
 /// A host that wakes from a pause finds this: its own lease seems live, and another leads.
 #[test]
 fn a_leader_that_hears_of_a_later_one_kills_its_job_with_no_grace() {
@@ -72,6 +92,10 @@ fn a_leader_that_hears_of_a_later_one_kills_its_job_with_no_grace() {
     cluster.wait_for_log(1, "giving up the lead");
     let alive = || processes.iter().any(Pid::is_alive);
     holds_for(LEASE, "a successor that still waits leaves the job its grace", alive);
+
+    notice.as_object_mut().unwrap().remove("waiting");
+    ctl(&["put", "test.hustings/leader", &notice.to_string()]);
+    holds_for(LEASE / 2, "so does an old member, which does not say", alive);
 
     notice["waiting"] = false.into();
     let replaced = now();

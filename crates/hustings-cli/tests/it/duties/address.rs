@@ -219,11 +219,14 @@ fn an_address_of_a_hosts_own_is_refused_and_left_alone() {
         address add 198.51.100.7/24 dev eth0
         address add 2001:db8:7::7/64 dev eth0 nodad
         address add 192.0.2.8/24 dev eth0 valid_lft 600 preferred_lft 600
+        address add 2001:db8:7::8/64 dev eth0 nodad valid_lft 600 preferred_lft 600 noprefixroute
         address add 192.0.2.9/24 dev eth0
         route add 203.0.113.0/24 via 192.0.2.254 src 192.0.2.9
         link add bare type veth peer name far
         link set bare up
         link set far up
+        address add 10.7.0.5/24 dev far
+        address add 10.7.0.6/24 dev far
         route add 10.9.0.0/16 dev bare");
     let network =
         || host.sh("ip -brief -4 address; ip route; ip -6 route show 2001:db8:7::/64").stdout;
@@ -232,6 +235,7 @@ fn an_address_of_a_hosts_own_is_refused_and_left_alone() {
         (settings(&["198.51.100.7"]), "no other in its network"),
         (settings(&["2001:db8:7::7"]), "no other in its network"),
         (settings(&["192.0.2.8"]), "another program renews it"),
+        (settings(&["10.7.0.5"]).replace("eth0", "far"), "it is the interface's first"),
         (settings(&["192.0.2.9"]), "a route names it"),
         (settings(&["10.8.0.1"]).replace("eth0", "bare"), "bare has routes and no IPv4 address"),
     ] {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::IpAddr;
 
-use hustings_sys::netlink::{Address, Assigned, Netlink, RouteUse};
+use hustings_sys::netlink::{Address, Assigned, Netlink};
 
 use super::Links;
 use crate::FloatingIp;
@@ -28,12 +28,22 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(netlink: &mut Netlink, ips: &[FloatingIp], links: &Links) -> io::Result<Self> {
-        let present = netlink.addresses()?;
+    pub fn take(
+        netlink: &mut Netlink,
+        ips: &[FloatingIp],
+        links: &Links,
+        placed: &BTreeMap<Address, FloatingIp>,
+    ) -> io::Result<Self> {
+        let mut present = netlink.addresses()?;
+        // Before Linux 4.18 the kernel does not keep the metric.
+        for found in present.iter_mut().filter(|found| placed.contains_key(&found.address)) {
+            found.metric = METRIC;
+        }
         let floating: BTreeMap<_, _> = ips.iter().map(|ip| (ip.address, ip)).collect();
         let foreign = || present.iter().filter(|it| !is_ours(it));
-        let others = foreign().map(|it| it.address).filter(|it| !floating.contains_key(&it.ip));
-        let (others, mut own, mut routes) = (others.collect::<Vec<_>>(), BTreeMap::new(), None);
+        let others: Vec<_> =
+            foreign().filter(|it| !floating.contains_key(&it.address.ip)).collect();
+        let (mut own, mut sources) = (BTreeMap::new(), [None, None]);
         for found in foreign() {
             let Address { index, ip, .. } = found.address;
             let Some(FloatingIp { interface, .. }) = floating.get(&ip) else { continue };
@@ -44,7 +54,9 @@ impl Survey {
                 "another program renews it"
             } else if !others.iter().any(|other| stands_in_for(other, &found.address)) {
                 "the interface has no other in its network"
-            } else if route_use(&mut routes, netlink)?.sources.contains(&ip) {
+            } else if is_first_ipv4(found, foreign()) {
+                "it is the interface's first"
+            } else if route_sources(&mut sources, netlink, ip)?.contains(&ip) {
                 "a route names it as its source"
             } else {
                 continue;
@@ -57,25 +69,22 @@ impl Survey {
         }
         let kept =
             present.iter().filter(|it| is_ours(it) && !floating.contains_key(&it.address.ip));
+        let others = others.iter().map(|it| it.address).collect();
         Ok(Self { kept: kept.map(|it| it.address).collect(), present, others, own })
     }
 
-    /// Why adding `ips` and later removing them would cost the host an address or a route.
-    pub fn harm(
+    /// Why the kernel would drop routes of the host's along with one of `ips`.
+    pub fn endangered_routes(
         &self,
         netlink: &mut Netlink,
         ips: &[FloatingIp],
         links: &Links,
     ) -> io::Result<Option<String>> {
-        if let Some(cause) = self.own.values().next() {
-            return Ok(Some(cause.clone()));
-        }
         let ipv4 = self.present.iter().map(|it| it.address).filter(|it| it.ip.is_ipv4());
-        let numbered: BTreeSet<_> = ipv4.map(|it| it.index).collect();
-        let mut routes = None;
+        let mut passed: BTreeSet<_> = ipv4.map(|it| it.index).collect();
         for FloatingIp { address, interface, .. } in ips.iter().filter(|ip| ip.address.is_ipv4()) {
-            if let Some(link) = links.get(interface).filter(|link| !numbered.contains(&link.index))
-                && route_use(&mut routes, netlink)?.ipv4_interfaces.contains(&link.index)
+            if let Some(link) = links.get(interface).filter(|link| passed.insert(link.index))
+                && netlink.has_ipv4_routes(link.index)?
             {
                 return Ok(Some(format!(
                     "{interface} has routes and no IPv4 address, so the kernel would drop them with \
@@ -106,18 +115,32 @@ pub fn is_ours(found: &Assigned) -> bool {
 }
 
 /// A host may have a million routes, so they are read only when they decide something.
-fn route_use<'a>(
-    known: &'a mut Option<RouteUse>,
+fn route_sources<'a>(
+    by_family: &'a mut [Option<BTreeSet<IpAddr>>; 2],
     netlink: &mut Netlink,
-) -> io::Result<&'a RouteUse> {
-    match known {
-        Some(routes) => Ok(routes),
-        None => Ok(known.insert(netlink.route_use()?)),
+    like: IpAddr,
+) -> io::Result<&'a BTreeSet<IpAddr>> {
+    match &mut by_family[usize::from(like.is_ipv6())] {
+        Some(sources) => Ok(sources),
+        unknown => Ok(unknown.insert(netlink.route_sources(like)?)),
     }
 }
 
+/// Whether `found` is the interface's main IPv4 address: the first that has a network.
+fn is_first_ipv4<'a>(found: &Assigned, mut all: impl Iterator<Item = &'a Assigned>) -> bool {
+    let main = |it: &&Assigned| {
+        it.address.index == found.address.index && it.address.ip.is_ipv4() && it.address.prefix < 32
+    };
+    all.find(main) == Some(found)
+}
+
 /// Whether the host reaches with `other` all that it reaches with `address`.
-fn stands_in_for(other: &Address, address: &Address) -> bool {
+fn stands_in_for(other: &Assigned, address: &Address) -> bool {
+    // A host with a fixed IPv6 address often has an automatic one beside it.
+    if other.address.ip.is_ipv6() && other.lifetime.is_some() {
+        return false;
+    }
+    let other = &other.address;
     match (other.ip, address.ip, address.prefix) {
         (IpAddr::V4(_), IpAddr::V4(_), 32) => other.index == address.index,
         (IpAddr::V6(ip), IpAddr::V6(_), 128) => {

@@ -154,6 +154,7 @@ impl Contender {
         self.memory.orders.floor = self.memory.orders.floor.max(card.floor);
         if let Some(vouch) = card.vouch {
             self.roster.vouch(vouch);
+            self.vouched |= vouch == (self.id(), self.wish.card.boot);
         }
         if card.id == self.id() {
             let own = card.boot == self.wish.card.boot;
@@ -189,13 +190,14 @@ impl Contender {
         {
             return Some(Reason::Stuck);
         }
+        // No other reason may hide that the duties of an earlier boot are not known to be gone.
+        if self.fitness == Fitness::Starting && self.life == Life::Running {
+            return Some(Reason::Starting);
+        }
         self.bar().map(|(reason, _)| reason).or_else(|| {
             Some(if fails(Task::Follow) || fails(Task::Card) {
                 Reason::NoArbiter
-            } else if !self.reaches_arbiter()
-                || self.fitness == Fitness::Starting
-                || self.health == Health::Pending
-            {
+            } else if !self.reaches_arbiter() || self.health == Health::Pending {
                 Reason::Starting
             } else {
                 self.backoff.holds().then_some(Reason::BackingOff)?
@@ -233,6 +235,7 @@ impl Contender {
         if reason != old.reason {
             self.context.tell(ElectionEvent::Eligibility { reason });
         }
+        self.vouched &= reason == Some(Reason::Stuck);
         self.wish.lease = self.context.lease();
         let floor = self.memory.orders.floor.max(self.wish.latest.0);
         let current = self.office.as_ref().map(Office::term);
@@ -268,6 +271,7 @@ impl Contender {
             / 1024;
         let watches = (self.reaches_arbiter() && !self.wish.crowded)
             || self.office.is_some()
+            || self.wish.card.reason == Some(Reason::Stuck)
             || self.is_heir()
             || (self.wish.crowded
                 && self.scene.notice().is_none()

@@ -26,7 +26,7 @@ use super::backend::{Backend, LULL};
 use super::courier::Courier;
 use super::desk::{self, Desk, Line, Task, Wish};
 use super::net::PATIENCE;
-use super::record::Card;
+use super::record::{Card, Notice};
 use super::{Work, block_on, open};
 use crate::config::{Arbiter, Config, ConfigError};
 
@@ -56,6 +56,10 @@ pub struct Contender {
     wish: Wish,
     life: Life,
     fitness: Fitness,
+    /// Whether a shutdown waits for duties that could not be stopped.
+    stays_while_stuck: bool,
+    /// Whether an operator has said that those duties are gone.
+    vouched: bool,
     health: Health,
     memory: Memory,
     backoff: Backoff,
@@ -92,6 +96,7 @@ impl Contender {
         id: MemberId,
         stored: Option<Stored>,
         boot: Boot,
+        stays_while_stuck: bool,
         wake: impl Fn() + Send + 'static,
     ) -> Result<Self, ConfigError> {
         let none = || ConfigError::new("there is no arbiter", "add an [arbiter] table");
@@ -121,6 +126,8 @@ impl Contender {
             wish,
             life: Life::Running,
             fitness: Fitness::Starting,
+            stays_while_stuck,
+            vouched: false,
             health: Health::default(),
             memory,
             backoff: Backoff::default(),
@@ -247,6 +254,15 @@ impl Contender {
         self.memory.advance(&mut self.context);
     }
 
+    /// A7: one that failed to stop its duties keeps its card up, or a successor would presume.
+    fn must_stay(&self) -> bool {
+        self.stays_while_stuck
+            && self.wish.started > Term(0)
+            && self.fitness == (Fitness::Unfit { idle: false })
+            && !self.vouched
+            && self.scene.notice().is_none_or(Notice::is_waiting)
+    }
+
     /// Takes every step that the state and the time allow, and finds when to wake next.
     fn advance(&mut self) {
         self.context.wake = self.context.now + self.context.lease() / 2;
@@ -255,7 +271,7 @@ impl Contender {
         self.advance_card();
         self.advance_bid();
         self.advance_memory();
-        if self.life == Life::Stopping && self.office.is_none() {
+        if self.life == Life::Stopping && self.office.is_none() && !self.must_stay() {
             self.life = Life::Leaving(self.context.now + PATIENCE);
             self.wish.leaving = true;
         }

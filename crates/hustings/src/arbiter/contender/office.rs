@@ -146,7 +146,7 @@ impl Office {
     /// A8: if a later leader has started while this one's deadline is still ahead, this host's clock
     /// has stood still. The duties are killed with no grace.
     pub fn note_leader(&mut self, context: &mut Context, other: &Notice) {
-        let later = other.ticket.term > self.term() && !other.waiting;
+        let later = other.ticket.term > self.term() && other.waiting == Some(false);
         if later && self.has_duties() {
             if context.now < self.deadline().kill_at {
                 let deadline = Deadline { stop_at: context.now, kill_at: context.now };

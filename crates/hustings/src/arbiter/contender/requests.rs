@@ -42,6 +42,7 @@ impl Contender {
     fn vouch(&mut self, member: MemberId) -> Result<(), Denial> {
         let (boot, reason) = match self.roster.get(member) {
             _ if member == self.id() => (self.wish.card.boot, self.reason()),
+            Some(peer) if peer.is_stuck() => (peer.card.boot, Some(Reason::Stuck)),
             Some(peer) => (peer.card.boot, peer.reason()),
             None => return Err(Denial::NotAwaited(member)),
         };
@@ -51,6 +52,7 @@ impl Contender {
             _ => return Err(Denial::Running(member)),
         }
         self.wish.card.vouch = Some((member, boot));
+        self.vouched |= member == self.id();
         self.context.tell(ElectionEvent::Forced { force: Force::Vouch(member) });
         Ok(())
     }

@@ -22,6 +22,8 @@ pub struct Peer {
     pub flaps: Flaps,
     /// An operator has said that the duties that it could not stop are gone.
     vouched: bool,
+    /// Its last word, before any restart that is under way, was that its duties may still run.
+    was_stuck: bool,
 }
 
 impl Peer {
@@ -31,7 +33,7 @@ impl Peer {
 
     /// Whether it says that its duties may still run.
     pub fn is_stuck(&self) -> bool {
-        self.reason() == Some(Reason::Stuck)
+        self.gone.is_none() && self.was_stuck
     }
 
     /// Whether it would soon take the lead from a member that has been ready since `ready_at`. One
@@ -121,11 +123,17 @@ impl Roster {
             steady_since: None,
             flaps: Flaps::default(),
             vouched: false,
+            was_stuck: false,
         };
         let peer = self.peers.entry(card.id).or_insert_with(new);
         if peer.gone.take().is_some() && aloud {
             context.tell(ElectionEvent::MemberUp { member: card.id });
         }
+        peer.was_stuck = match card.reason {
+            Some(Reason::Stuck) => true,
+            Some(Reason::Starting) => peer.was_stuck && !peer.vouched,
+            _ => false,
+        };
         peer.vouched &= peer.card.boot == card.boot && card.reason == Some(Reason::Stuck);
         peer.card = card;
         peer.note_eligibility(context);

@@ -26,7 +26,11 @@ impl Contender {
 
     pub fn leader(&self, now: Instant) -> Option<MemberId> {
         let own = (self.state(now) == State::Leader).then(|| self.id());
-        own.or(self.scene.notice().filter(|notice| !notice.waiting).map(|notice| notice.ticket.id))
+        own.or(self
+            .scene
+            .notice()
+            .filter(|notice| !notice.is_waiting())
+            .map(|notice| notice.ticket.id))
     }
 
     pub fn status(&self, now: Instant) -> Status {
