@@ -31,6 +31,12 @@ const TICK: Duration = Duration::from_millis(4);
 /// So many threads for each processor may be ready to run before a tree is suspected of growing.
 const USUAL_QUEUE: u32 = 16;
 
+/// From this many threads, the waits that the shepherd has met count too. A smaller tree's kill fits
+/// in one turn on the processor, for which the kill margin allows.
+const CROWD: u32 = 32;
+/// Waits are averaged over this much work.
+const SAMPLE: Duration = Duration::from_millis(1);
+
 /// The steps in which stop time is asked for double from the first to the last.
 const FIRST_STEP: Duration = Duration::from_millis(250);
 const LAST_STEP: Duration = Duration::from_secs(64);
@@ -44,6 +50,12 @@ pub struct Size {
     pub takes_walk: bool,
 }
 
+impl Size {
+    fn rivals(self) -> u32 {
+        self.threads.max(self.targets).max(1)
+    }
+}
+
 /// How the calling thread is scheduled.
 #[derive(Debug)]
 pub struct Scheduling {
@@ -51,12 +63,22 @@ pub struct Scheduling {
     groups: Option<CpuGroups>,
     processors: u32,
     quotas: Vec<Quota>,
+    /// The thread's time on a processor and in the queue for one, when the latest sample ended.
+    spent: [Duration; 2],
+    /// How many times as long as it worked it waited, in that sample.
+    slowdown: f64,
 }
 
 impl Default for Scheduling {
     fn default() -> Self {
         let groups = (real_time_priority() == 0).then(CpuGroups::of_self);
-        let mut scheduling = Self { groups, processors: 1, quotas: Vec::new() };
+        let mut scheduling = Self {
+            groups,
+            processors: 1,
+            quotas: Vec::new(),
+            spent: [Duration::ZERO; 2],
+            slowdown: 0.0,
+        };
         scheduling.refresh();
         scheduling
     }
@@ -71,6 +93,22 @@ impl Scheduling {
         self.quotas = groups.quotas().filter(binds).collect();
     }
 
+    /// Notes how long the calling thread has had to wait for the processor, which other programs
+    /// may be taking too.
+    pub fn measure(&mut self, size: Size) {
+        if self.is_prompt() || size.rivals() < CROWD {
+            return;
+        }
+        let line = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+        let mut times = line.split(' ').filter_map(|it| it.parse().ok()).map(Duration::from_nanos);
+        let (Some(ran), Some(waited)) = (times.next(), times.next()) else { return };
+        let work = ran.saturating_sub(self.spent[0]);
+        if work >= SAMPLE {
+            self.slowdown = waited.saturating_sub(self.spent[1]).div_duration_f64(work);
+            self.spent = [ran, waited];
+        }
+    }
+
     const fn is_prompt(&self) -> bool {
         self.groups.is_none()
     }
@@ -81,14 +119,16 @@ impl Scheduling {
             return PROMPT_KILL * targets + WAKE * threads;
         }
         let work = FIXED_WORK + if takes_walk { WALKED_WORK } else { WIRED_WORK } * targets;
-        let rivals = threads.max(targets).max(1);
+        let rivals = size.rivals();
         let shared = work.saturating_mul(rivals);
         let throttled = self.quotas.iter().map(|quota| {
             let owed = shared + TICK * rivals.min(self.processors);
             // One pause may have just begun, and the work may meet another.
             quota.period.mul_f64(2.0 + owed.div_duration_f64(quota.time.max(WAKE)))
         });
-        SLOW_KILL * targets + throttled.max().unwrap_or(shared / self.processors)
+        let expected = throttled.max().unwrap_or(shared / self.processors);
+        let measured = if rivals < CROWD { Duration::ZERO } else { work.mul_f64(self.slowdown) };
+        SLOW_KILL * targets + expected.max(measured)
     }
 
     /// How long after a kill is due the shepherd may still act by itself, before its timer fires.
@@ -131,6 +171,6 @@ impl Scheduling {
         let period = Duration::from_millis(100);
         let quota = quota_millis.map(|time| Quota { time: Duration::from_millis(time), period });
         let groups = (!prompt).then(CpuGroups::of_self);
-        Self { groups, processors: 2, quotas: quota.into_iter().collect() }
+        Self { groups, processors: 2, quotas: quota.into_iter().collect(), ..Self::default() }
     }
 }

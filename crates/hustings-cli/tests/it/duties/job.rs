@@ -103,6 +103,7 @@ fn assert_recovers_from(cluster: &mut Cluster, signal: Signal, job: &Run, tree: 
     cluster.wait_for_log(3, "starting another");
     assert!(!warden.is_alive());
     // The new warden works: the member leads again.
+    wait_until("its back-off is over", || cluster.log(3).matches("member may lead").count() > 1);
     cluster.stop(next.host);
     assert_eq!(cluster.wait_for_job_on(3).host, 3);
 }

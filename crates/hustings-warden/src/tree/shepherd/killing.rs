@@ -98,6 +98,7 @@ impl Shepherd {
     }
 
     fn ask_for_time(&mut self) {
+        self.scheduling.measure(self.wires.size());
         let budget = self.lease().map(|(_, budget)| budget);
         if let Some((countdown, budget)) = self.countdown.as_mut().zip(budget)
             && let Some(overrun) = countdown.request(budget, now())
