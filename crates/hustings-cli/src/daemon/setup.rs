@@ -86,10 +86,9 @@ fn fit_to_scheduler(timing: &mut Timing) -> anyhow::Result<()> {
 /// The duties that a file gives a member.
 pub(super) fn plan(config: &Config, id: MemberId, command: &[OsString]) -> Plan {
     let mut plan = Plan::new(id, config.state_dir.join(id.to_string()).join("warden.lock"));
-    // Two members cannot listen at one address. With an arbiter, only the folder tells them apart.
-    if config.arbiter.is_none() {
-        plan.identity = format!("{id} {}", target::addresses(config, id).join(" "));
-    }
+    // Two members cannot listen at one address. With an arbiter, the election and the folder count.
+    let folder = config.arbiter.as_ref().map_or_default(|_| plan.lock_file.display().to_string());
+    plan.identity = format!("{id} {} {folder}", target::addresses(config, id).join(" "));
     plan.job = (!command.is_empty()).then(|| command.to_vec());
     (plan.grace, plan.drain) = (config.timing.grace, config.drain);
     plan.hooks.clone_from(&config.hooks);

@@ -29,6 +29,11 @@ pub enum DutyEvent {
         /// The rule, and what to do about it.
         rule: String,
     },
+    /// The kernel will not tell of the job's new process groups, so they are searched for.
+    JobUnwatched {
+        /// Its error.
+        reason: String,
+    },
     /// The duties have grown hard to stop, so the member asks the voters for more stop time.
     StopTimeRaised {
         /// How long past the lease they may now need.
@@ -161,6 +166,7 @@ impl DutyEvent {
             | Self::WardenLost { .. } => Level::Error,
             Self::JobEnded { end: ProcessEnd::OutOfTime | ProcessEnd::Status(1..) }
             | Self::JobRestricted { .. }
+            | Self::JobUnwatched { .. }
             | Self::AddressAdded { restored: true, .. }
             | Self::FenceStarted { .. } => Level::Warn,
             _ => Level::Info,
@@ -176,6 +182,11 @@ impl fmt::Display for DutyEvent {
             Self::JobRestricted { rule } => {
                 write!(f, "so that the job can always be stopped, {rule}")
             }
+            Self::JobUnwatched { reason } => write!(
+                f,
+                "the job gets no seccomp listener: {reason}; a process group that it has just made \
+                 would outlive a member that is stopped whole, so allow seccomp, on Linux 5.7 or later"
+            ),
             Self::StopTimeRaised { overrun } => {
                 write!(f, "the duties have grown hard to stop; asking for {overrun:?} of stop time")
             }

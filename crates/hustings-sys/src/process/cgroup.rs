@@ -29,6 +29,14 @@ impl Cgroup {
         (marked || given).then_some(Self(path))
     }
 
+    /// Whether it limits memory or processor time itself.
+    #[must_use]
+    pub fn sets_limits(&self) -> bool {
+        let is_set =
+            |file| fs::read_to_string(self.0.join(file)).is_ok_and(|it| !it.starts_with("max"));
+        ["memory.max", "memory.high", "cpu.max"].into_iter().any(is_set)
+    }
+
     /// A group below it, which need not exist.
     #[must_use]
     pub fn child(&self, name: &str) -> Self {
@@ -169,5 +177,8 @@ mod tests {
         let found: Vec<_> =
             groups.quotas().map(|it| (it.time.as_millis(), it.period.as_millis())).collect();
         assert_eq!(found, [(25, 100), (30, 20)]);
+        assert!(
+            !Cgroup(groups.0[0].clone()).sets_limits() && Cgroup(groups.0[1].clone()).sets_limits()
+        );
     }
 }

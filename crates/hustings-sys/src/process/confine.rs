@@ -5,16 +5,20 @@ use std::io;
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
-use super::call_watch::{CallWatch, Watched};
+use super::Watched;
 
 /// Lowers the limit on the calling process's real-time priority to less than `priority`.
 ///
 /// # Errors
 /// If the kernel refuses.
 pub fn stay_below(priority: u32) -> io::Result<()> {
-    let most = u64::from(priority.saturating_sub(1));
+    // No limit gave the supervisor a priority, and sandboxes such as gVisor refuse to set this one.
+    let Some(most) = priority.checked_sub(1).map(u64::from) else { return Ok(()) };
     let lower = |limit: Option<u64>| Some(limit.map_or(most, |limit| limit.min(most)));
     let Rlimit { current, maximum } = getrlimit(Resource::Rtprio);
+    if lower(maximum) == maximum {
+        return Ok(());
+    }
     Ok(setrlimit(Resource::Rtprio, Rlimit { current: lower(current), maximum: lower(maximum) })?)
 }
 
@@ -26,13 +30,12 @@ pub fn confine_fixes_user() -> bool {
     !geteuid().is_root()
 }
 
-/// Keeps the calling process and all that it starts within reach of a tripwire. Returns the watch
-/// on their calls, if the kernel allows one. A supervisor that is not `prompt` competes with their
-/// threads for the processor, so it is told of those too.
+/// Keeps the calling process and all that it starts within reach of a tripwire. Returns which of
+/// their calls to watch: a supervisor that is not `prompt` competes with their threads.
 ///
 /// # Errors
 /// If the kernel does not let the process give up a right.
-pub fn confine(prompt: bool) -> io::Result<Option<CallWatch>> {
+pub fn confine(prompt: bool) -> io::Result<Watched> {
     let mut sets = capabilities(None)?;
     if confine_fixes_user() {
         set_no_new_privs(true)?;
@@ -48,5 +51,5 @@ pub fn confine(prompt: bool) -> io::Result<Option<CallWatch>> {
     }
     // This capability overrides the limit that `stay_below` sets.
     let priorities = sets.permitted.contains(CapabilitySet::SYS_NICE);
-    Ok(CallWatch::install(Watched { priorities, threads: !prompt }).ok())
+    Ok(Watched { priorities, threads: !prompt })
 }

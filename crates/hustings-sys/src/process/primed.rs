@@ -18,7 +18,7 @@ use rustix::net::{
 use rustix::process::{Pid, Signal, set_parent_process_death_signal, setpgid};
 
 use super::signals::signal_set;
-use super::{CallWatch, fork, socket_pair};
+use super::{CallWatch, Watched, fork, socket_pair};
 
 /// The kernel's own default, which a prompt parent does not pass on.
 const TIMER_SLACK_NANOS: u64 = 50_000;
@@ -58,18 +58,19 @@ impl Program {
     }
 
     /// Forks a child, in a process group of its own, that runs the program once `gate` opens.
-    /// It calls `prepare` beforehand. The caller must have every signal blocked.
+    /// Beforehand it calls `prepare`, which says which of its calls to watch. The
+    /// caller must have every signal blocked.
     ///
     /// # Errors
     /// If the kernel refuses another process.
     pub fn prime(
         &self,
         gate: BorrowedFd<'_>,
-        prepare: impl FnOnce() -> io::Result<Option<CallWatch>>,
+        prepare: impl FnOnce() -> io::Result<Option<Watched>>,
     ) -> io::Result<Pid> {
         let child = fork(&[gate.as_raw_fd()], || {
             let _ = setpgid(None, None);
-            let error = match prepare().and_then(|watch| hand_over(gate, watch)) {
+            let error = match prepare().and_then(|watched| watch(gate, watched)) {
                 Ok(()) => self.wait_and_run(gate),
                 Err(error) => Errno::from_io_error(&error).unwrap_or(Errno::INVAL),
             };
@@ -131,8 +132,17 @@ impl Program {
     }
 }
 
-fn hand_over(gate: BorrowedFd<'_>, watch: Option<CallWatch>) -> io::Result<()> {
-    let Some(watch) = watch else { return Ok(()) };
+/// Passes the watch through the gate, or why there is none as a negative error number.
+fn watch(gate: BorrowedFd<'_>, watched: Option<Watched>) -> io::Result<()> {
+    let watch = match watched.map(CallWatch::install) {
+        None => return Ok(()),
+        Some(Ok(watch)) => watch,
+        Some(Err(error)) => {
+            let code = -error.raw_os_error().unwrap_or(libc::ENOSYS);
+            send(gate, &code.to_ne_bytes(), SendFlags::NOSIGNAL)?;
+            return Ok(());
+        }
+    };
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let (fds, mut control) = ([watch.as_fd()], SendAncillaryBuffer::new(&mut space));
     control.push(SendAncillaryMessage::ScmRights(&fds));
@@ -158,6 +168,8 @@ fn discard_pending_signals() {
 pub enum Progress {
     /// Its calls are held for whoever has this.
     Watched(CallWatch),
+    /// Its calls cannot be watched.
+    Unwatched(io::Error),
     /// It has run the program, or was killed. Nothing follows.
     Ran,
     /// It could not run the program. Nothing follows.
@@ -200,7 +212,10 @@ impl Gate {
             (Ok(_), Some(RecvAncillaryMessage::ScmRights(mut fds))) => {
                 Progress::Watched(CallWatch(fds.next()?))
             }
-            (Ok(4), _) => Progress::Failed(io::Error::from_raw_os_error(i32::from_ne_bytes(code))),
+            (Ok(4), _) => match i32::from_ne_bytes(code) {
+                code @ ..0 => Progress::Unwatched(io::Error::from_raw_os_error(-code)),
+                code => Progress::Failed(io::Error::from_raw_os_error(code)),
+            },
             // The kernel drops a descriptor for which there is no room.
             (Ok(_), _) => Progress::Failed(Errno::MFILE.into()),
         })

@@ -50,8 +50,8 @@ pub struct Job {
     running: bool,
     stopping: bool,
     overrun: Duration,
-    /// Each restriction is explained once.
-    explained: Vec<String>,
+    /// Each of these is told once.
+    explained: Vec<DutyEvent>,
 }
 
 impl Job {
@@ -126,18 +126,17 @@ impl Job {
         }
         self.overrun = tree.overrun();
         let failed = matches!(tree.end(), Some(ProcessEnd::Status(1..))) && !self.stopping;
-        if let Some(priority) = tree.refused_priority() {
-            self.explain(too_high(priority), out);
-        }
-        if failed && confine_fixes_user() {
-            self.explain(ONE_USER.to_owned(), out);
-        }
-    }
-
-    fn explain(&mut self, rule: String, out: &mut Outbox) {
-        if !self.explained.contains(&rule) {
-            self.explained.push(rule.clone());
-            out.event(DutyEvent::JobRestricted { rule });
+        let restricted = |rule| DutyEvent::JobRestricted { rule };
+        let events = [
+            tree.unwatched().map(|reason| DutyEvent::JobUnwatched { reason: reason.to_owned() }),
+            tree.refused_priority().map(too_high).map(restricted),
+            (failed && confine_fixes_user()).then(|| restricted(ONE_USER.to_owned())),
+        ];
+        for event in events.into_iter().flatten() {
+            if !self.explained.contains(&event) {
+                self.explained.push(event.clone());
+                out.event(event);
+            }
         }
     }
 

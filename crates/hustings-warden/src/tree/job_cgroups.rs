@@ -16,7 +16,11 @@ impl JobCgroups {
         Some(Self { parent: Cgroup::delegated()?, prefix: format!("job-{tag}-") })
     }
 
+    /// Makes none below a group with limits, which runtimes that read only their own would not see.
     pub fn create(&self, shepherd: Pid) -> Option<Cgroup> {
+        if self.parent.sets_limits() {
+            return None;
+        }
         let group = self.parent.child(&format!("{}{}", self.prefix, shepherd.as_raw_pid()));
         group.create().ok().map(|()| group)
     }

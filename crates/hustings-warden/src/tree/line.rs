@@ -19,6 +19,8 @@ pub enum Instruction {
 pub enum Word {
     /// The program runs, in the process with this id.
     Running(i32),
+    /// The tree's calls cannot be watched, for this reason.
+    Unwatched(String),
     /// The tree has grown, and needs this overrun.
     Needs(Duration),
     /// The lease's `stop_at` has passed.

@@ -51,6 +51,7 @@ pub struct Tree {
     nudge_at: Instant,
     overrun: Duration,
     refused_priority: Option<u32>,
+    unwatched: Option<String>,
     end: Option<ProcessEnd>,
     gone: bool,
 }
@@ -80,6 +81,7 @@ impl Tree {
             nudge_at: NEVER,
             overrun: Duration::ZERO,
             refused_priority: None,
+            unwatched: None,
             end: None,
             gone: false,
         })
@@ -116,6 +118,7 @@ impl Tree {
                 Ok(Some(Word::Running(first))) => {
                     (self.first, self.nudge_at) = (Pid::from_raw(first), self.limit + RECHECK);
                 }
+                Ok(Some(Word::Unwatched(reason))) => self.unwatched = Some(reason),
                 Ok(Some(Word::Needs(overrun))) => self.overrun = overrun,
                 // It has woken the warden, which reads the deadline itself.
                 Ok(Some(Word::LeaseIsEnding)) => {}
@@ -152,6 +155,11 @@ impl Tree {
     /// The most that the tree has needed, to be killed in time.
     pub const fn overrun(&self) -> Duration {
         self.overrun
+    }
+
+    /// Why the tree's calls cannot be watched, if they cannot.
+    pub fn unwatched(&self) -> Option<&str> {
+        self.unwatched.as_deref()
     }
 
     /// The shepherd's real-time priority, if the tree was refused one as high.

@@ -19,6 +19,13 @@ pub fn ours(cluster: &Cluster, id: u32) -> Vec<Pid> {
     all
 }
 
+/// The youngest goes first, so that none reacts to what happens to its parent.
+pub fn signal_all(processes: &[Pid], signal: Signal) {
+    for process in processes.iter().rev() {
+        process.signal(signal);
+    }
+}
+
 /// Has the job make a session, at a time when searches for new groups have become rare.
 fn late_session(cluster: &mut Cluster) -> Pid {
     cluster.job_command(&["sh", "-c", LATE_SESSION]).start_all().wait_until_settled(1);
@@ -34,7 +41,7 @@ fn a_session_that_was_just_made_dies_when_every_process_of_ours_is_stopped_or_ki
         let stray = late_session(&mut cluster);
         let ours = ours(&cluster, 1);
         for &signal in signals {
-            ours.iter().rev().for_each(|process| process.signal(signal));
+            signal_all(&ours, signal);
         }
         wait_until("the kernel kills it", || !stray.is_alive());
     }
@@ -88,9 +95,9 @@ fn a_short_stop_of_every_process_costs_no_job() {
     let job = settle(cluster.set("lease = '4s'"));
     let ours = ours(&cluster, 3);
     for _ in 0..5 {
-        ours.iter().for_each(|process| process.signal(Signal::STOP));
+        signal_all(&ours, Signal::STOP);
         std::thread::sleep(LEASE * 3 / 4);
-        ours.iter().for_each(|process| process.signal(Signal::CONT));
+        signal_all(&ours, Signal::CONT);
         cluster.assert_job_stays(&job, LEASE / 4);
     }
 }
@@ -102,6 +109,7 @@ fn a_delegated_cgroup_lets_a_restarted_member_end_what_no_tripwire_reached() {
     let mut cluster = Cluster::on_loopback(BINARY, 1);
     without_seccomp(cluster.run_as_nobody(&[]).start_in(1, &delegated), 1);
     let stray = late_session(&mut cluster);
+    cluster.wait_for_log(1, "the job gets no seccomp listener: Function not implemented");
     let groups = delegated.children();
     assert!(stray.proc("cgroup").contains(groups[0].file_name().unwrap().to_str().unwrap()));
     super::job::kill_at_once(&ours(&cluster, 1));

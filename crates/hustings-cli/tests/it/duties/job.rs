@@ -9,7 +9,7 @@ use testkit::{
 };
 use testkit::{wait_for, wait_until};
 
-use super::deadline::ours;
+use super::deadline::{ours, signal_all};
 use super::{BINARY, LEASE, NO_SECCOMP, read, settle, shim, write};
 
 /// The hardest to stop: its children leave its session, and all ignore SIGTERM.
@@ -126,9 +126,9 @@ fn every_process_of_ours_dies(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
 
 fn every_process_of_ours_freezes(cluster: &mut Cluster, job: &Run, tree: &[Pid]) {
     let ours = ours(cluster, 3);
-    ours.iter().for_each(|process| process.signal(Signal::STOP));
+    signal_all(&ours, Signal::STOP);
     assert_eq!(assert_replaced(cluster, job, tree).host, 2);
-    ours.iter().for_each(|process| process.signal(Signal::CONT));
+    signal_all(&ours, Signal::CONT);
     wait_until("the member follows", || cluster.follows(3, 2));
     cluster.stop(2);
     cluster.wait_for_job_on(3);

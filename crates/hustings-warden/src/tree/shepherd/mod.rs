@@ -60,7 +60,7 @@ pub fn run(brief: Brief, holdings: Holdings) {
             // Without it the tripwires and the sweep still end the tree.
             let _ = cgroup.as_ref().map(Cgroup::enter);
             stay_below(priority)?;
-            if is_job { confine(priority > 0) } else { Ok(None) }
+            if is_job { confine(priority > 0).map(Some) } else { Ok(None) }
         })?;
         let wires = Wires::new(first).inspect_err(|_| kill_trees(own_children))?;
         Ok((helpers, gate, first, wires))
@@ -179,6 +179,10 @@ impl Shepherd {
                 Progress::Watched(calls) => {
                     self.calls = Some(calls);
                     self.wires.expect_notice();
+                    continue;
+                }
+                Progress::Unwatched(error) => {
+                    self.tell(&Word::Unwatched(error.to_string()));
                     continue;
                 }
                 Progress::Ran if self.countdown.is_none() || self.killing.is_some() => {}
