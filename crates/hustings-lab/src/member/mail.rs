@@ -103,3 +103,18 @@ impl Mail {
         let _ = self.traffic.send(TextbookTraffic { at_ns: now(), id, direction, peer, message });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_is_refused_past_the_limit() {
+        let mail = Mail::new().unwrap();
+        mail.open(Settings::new(MemberId(4), vec![MemberId(3), MemberId(4)]));
+        let deliver = || mail.deliver(EXAMPLE.as_bytes(), &Cuts::default());
+        assert!((0..MAX_RATE).all(|_| deliver().is_ok()));
+        assert_eq!(deliver().unwrap_err().0, StatusCode::TOO_MANY_REQUESTS);
+        assert_eq!(mail.take().len(), MAX_RATE as usize);
+    }
+}
