@@ -103,8 +103,11 @@ impl Classroom<'_> {
 
         self.bully("crash 4", &leads(3, term + 2));
         self.bully("recover 5", &leads(5, term + 3));
+        // For 2 s after an election, an ELECTION is taken for a straggler of it.
+        self.site.wait_for_rest(5);
         self.bully("recover 4", &leads(5, term + 4));
         self.told(4, term + 2, &["starting election", "sent ELECTION to 5"]);
+        self.site.wait_for_rest(5);
         self.bully("elect 2", &leads(5, term + 5));
         assert_eq!(self.site.state()["timeline"]["overlaps"], json!([]));
     }
