@@ -280,7 +280,7 @@ function arrows({ flights, text }, due, x, y, space, em) {
         x: start.x + (end.x - start.x) * part - aside,
         y: start.y + (end.y - start.y) * part,
       }))
-      .find((point) => carried && space.take(point, width, em));
+      .find((point) => carried && labels.length === 0 && space.take(point, width, em));
     if (carried && place)
       labels.push(svg('text', { class: 'carried middle halo', ...place }, carried));
   }

@@ -86,7 +86,7 @@ export function showHeadline(scene, failover) {
       `in reach; ${needed} needed`,
       reached < needed ? 'bad' : '',
     );
-  else stat('quorum', 'None', 'any member may win alone');
+  else stat('quorum', 'None', 'one alone may win');
   if (failover)
     stat('failover', took(failover), `${failover.from} → ${failover.to}, from ${failover.basis}`);
   else stat('failover', '–', 'none yet');

@@ -29,7 +29,10 @@ class Seat {
     const { x, y } = circle.place(id);
     this.#circle = circle;
     this.#place = { x, y };
-    const size = Math.min(Math.max(1.05 * disc, 0.88 * em), (2.5 * disc) / Math.max(2, String(id).length));
+    const size = Math.min(
+      Math.max(1.05 * disc, 0.88 * em),
+      (2.5 * disc) / Math.max(2, String(id).length),
+    );
     const side = 2 * disc + 0.5 * em;
     const ring = { class: 'lease', r: disc * 1.2, pathLength: 1, transform: 'rotate(-90)' };
     this.lease = svg('circle', { ...ring, 'stroke-width': disc / 9 });

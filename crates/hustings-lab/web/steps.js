@@ -1,7 +1,7 @@
 // A recording as a list of steps, and the cluster after any of them.
 
 import { label } from './kinds.js';
-import { isDown, listed } from './words.js';
+import { isDown, isRing, listed } from './words.js';
 
 /** @import {Flight, Note, Recording, Scene} from './types.js' */
 
@@ -76,7 +76,12 @@ export function stepsOf(recording, shows) {
  * @param {Recording} recording
  * @param {(kind: string) => boolean} shows
  */
-function bursts({ notes, flights, lockstep }, shows) {
+function bursts({ notes, flights, lockstep, opening }, shows) {
+  // The books count a ring's delivered hops. A run in lockstep has its own choice of convention.
+  const skipsFailed = !lockstep && isRing(opening.algorithm);
+  const drawn = flights
+    .filter(({ kind }) => shows(kind))
+    .map((it) => (skipsFailed && it.arrived === null ? { ...it, counted: false } : it));
   // At one instant a member answers, then tells what it does, then sends what follows from that.
   /** @type {Map<string, [number, number]>} The first and the last line of a member's instant. */
   const said = new Map();
@@ -88,7 +93,7 @@ function bursts({ notes, flights, lockstep }, shows) {
   const steps = [];
   /** @type {Map<number, Step>} */
   const latest = new Map();
-  for (const flight of flights.filter(({ kind }) => shows(kind))) {
+  for (const flight of drawn) {
     const burst = latest.get(flight.from);
     const joins =
       burst &&

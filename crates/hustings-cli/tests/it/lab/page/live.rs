@@ -91,7 +91,7 @@ fn one_switch_gives_the_same_partition_two_leaders_and_their_harm_and_then_one()
     page.wait_for("#cluster-note", "safe protocol");
     page.wait_for(LEADER, "Member 3");
     page.wait_for("#stat-quorum b", "3 of 5");
-    page.wait_for("#members tr:first-child", "does not reach a majority");
+    assert_eq!(page.texts(".seat[data-look=leader] .number"), ["3"]);
     assert_eq!(page.texts(".link[data-state=cut]").len(), 6);
     page.wait_for("#plain-sum", "0 seats sold twice");
     page.wait_for("#alarm", "There were two leaders");

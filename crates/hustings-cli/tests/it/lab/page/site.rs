@@ -60,6 +60,11 @@ fn the_site_opens_from_disk_with_every_lesson_exercise_and_comparison() {
     assert!(!captions[places[3]..].iter().any(is_stray), "{captions:#?}");
     page.wait_for("#narration [aria-hidden=false]", "15");
 
+    page.go("#lessons/ring");
+    page.wait_for("#cluster-title", "Ring");
+    page.type_in("#transport input", END);
+    page.wait_for_counts(&["ELECTION 4", "COORDINATOR 4", "TOTAL 8", "NOT COUNTED 1"]);
+
     for view in ["lessons", "exercises"] {
         page.go(&format!("#{view}"));
         let options = format!("#{view} select optgroup option");
