@@ -133,6 +133,8 @@ pub struct Settings {
     pub damping: bool,
     /// Which duties this member is set up with, if that is known.
     pub duties: Option<DutySummary>,
+    /// Whether a shutdown waits for duties that could not be stopped (R12).
+    pub stays_while_stuck: bool,
     /// A bug planted by a test.
     pub planted: Planted,
 }
@@ -175,6 +177,7 @@ impl Settings {
             timing: Timing::default(),
             damping: true,
             duties: None,
+            stays_while_stuck: true,
             planted: Planted::default(),
         }
     }

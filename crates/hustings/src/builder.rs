@@ -130,7 +130,8 @@ impl Builder {
         };
         let network =
             Network { switchboard: self.switchboard.clone(), filter: self.filter.clone() };
-        let fixed = Fixed { planted: self.planted, has_job: self.has_job };
+        let Self { planted, has_job, stays_while_stuck, .. } = *self;
+        let fixed = Fixed { planted, has_job, stays_while_stuck };
         Ok(Box::new(Quorum::new(config, keys, fixed, store, shared, network)?))
     }
 }

@@ -5,7 +5,7 @@ use core::time::Duration;
 use super::{Life, Node, Tenure};
 use crate::presence::Peer;
 use crate::supplement::DutyState;
-use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role};
+use crate::{Cause, DiskState, Health, MemberId, Phase, Presence, Rank, Reason, Role, Term};
 
 /// What the keeper of duties last said of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +52,15 @@ impl Node {
             (None, Keeper::Starting) => DutyState::Unknown,
             (None, Keeper::Ready { .. } | Keeper::Unfit { idle: true }) => DutyState::Gone,
         }
+    }
+
+    /// R12: a member that failed to stop its duties stays to say so, or a successor would presume
+    /// them gone. That is of no use before the first leadership, or once another leader acts.
+    pub(super) fn must_stay(&self) -> bool {
+        self.context.settings.stays_while_stuck
+            && self.duties().is_running()
+            && self.context.won > Term(0)
+            && !self.peers.iter().filter_map(Peer::timely).any(|it| it.settled)
     }
 
     /// How long past a lease its duties may live, if they start now.

@@ -104,6 +104,8 @@ impl Node {
         peer.central
             || self.office().is_some()
             || self.followed.is_some_and(|(ticket, _)| ticket.id == peer.id())
+            // Its renewals may be ignored as stale, and only a new round trip can end that (R14).
+            || peer.alive().is_some_and(|it| it.leader.is_some_and(|leader| leader.id == peer.id()))
             || self.is_central()
     }
 

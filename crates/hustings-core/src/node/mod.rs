@@ -283,9 +283,7 @@ impl Node {
         self.advance_inquiry();
         self.advance_pair();
         self.advance_tenure();
-        // R12: one that failed to stop its duties stays to say so, or a successor would presume.
-        let leaves_duties = self.last_led > Term(0) && self.duties().is_running();
-        if self.life == Life::Stopping && self.tenure == Tenure::None && !leaves_duties {
+        if self.life == Life::Stopping && self.tenure == Tenure::None && !self.must_stay() {
             return self.stop();
         }
         self.advance_backoff();

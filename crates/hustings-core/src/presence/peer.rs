@@ -140,12 +140,14 @@ impl Peer {
         }
     }
 
-    /// A link at its limit is good and bad by turns. Doubling a short `preempt` would not outlast
-    /// that, so the wait for a take-back is made up to one that doubles from a lease.
+    /// A link at its limit is good and bad by turns, and a short `preempt` would not outlast a good
+    /// spell. So the wait for a take-back is made up to four leases, or one that doubles from a lease.
     fn hold_back(&mut self, context: &Context) {
-        let timing = context.settings.timing;
-        let missing = timing.lease.saturating_sub(timing.preempt.unwrap_or_default());
-        self.held_until = context.now + self.flaps.stretch(&context.settings, context.now, missing);
+        let lease = context.lease();
+        let wait = self.flaps.stretch(&context.settings, context.now, lease).max(lease * 4);
+        let preempt = context.settings.timing.preempt.unwrap_or_default();
+        let usual = self.flaps.stretch(&context.settings, context.now, preempt);
+        self.held_until = context.now + wait.saturating_sub(usual);
     }
 
     /// Whether two running members have its id. While it is quiet, the other boot may only be the
@@ -233,6 +235,9 @@ impl Peer {
         if hears_us || returned {
             self.contact = context.now;
         }
+        if delay > Delay::Short || presence.reason == Some(Reason::Slow) {
+            self.hold_back(context);
+        }
         if !news {
             return Some(false);
         }
@@ -288,10 +293,6 @@ impl Peer {
             self.steady_since.get_or_insert(context.now.max(self.held_until));
         } else if self.steady_since.take().is_some() {
             self.flaps.record(&context.settings, context.now);
-            let is_slow = |it: &Presence| it.reason == Some(Reason::Slow);
-            if self.alive().is_some_and(|it| is_slow(it) || self.delay != Delay::Short) {
-                self.hold_back(context);
-            }
         }
     }
 

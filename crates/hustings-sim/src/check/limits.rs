@@ -30,7 +30,7 @@ pub enum Limit {
     StateLost,
     /// The same, where a stop time or fencing was in use.
     DuesLost,
-    /// A disk was wiped while the voters or the lease were changing.
+    /// A disk was wiped while the voters were changing.
     WipedInChange,
     /// The voters were changed to members that had never joined.
     Unformed,
@@ -67,7 +67,7 @@ impl fmt::Display for Limit {
             Self::Unfenced => "of a job that cannot be killed, without fencing",
             Self::StateLost => "once most disks are wiped",
             Self::DuesLost => "past the lease, once most disks are wiped",
-            Self::WipedInChange => "when a disk is wiped while the voters or the lease change",
+            Self::WipedInChange => "when a disk is wiped while the voters change",
             Self::Unformed => "when all the new voters are blank",
             Self::Forced => "against an operator's word",
             Self::Leapt => "when one of a pair is vouched off after an earlier leap of the terms",
@@ -106,7 +106,7 @@ impl World {
             {
                 Limit::Leapt
             }
-            Action::Reload(_, Change::Voters(_) | Change::Listed(_) | Change::Lease(_))
+            Action::Reload(_, Change::Voters(_) | Change::Listed(_))
                 if !self.judge.wiped.is_empty() =>
             {
                 Limit::WipedInChange
@@ -159,8 +159,7 @@ impl World {
         self.judge.wiped = self.judge.wiped | Group::of(index);
         let Host { settings: file, keeper, .. } = &self.hosts[index];
         let differs = |host: &Host| !host.settings.wanted_voters().eq(file.wanted_voters());
-        let changing = nanos(file.timing.lease) < self.judge.lease
-            || self.members().iter().any(|host| differs(host) || host.is_changing_voters());
+        let changing = self.members().iter().any(|host| differs(host) || host.is_changing_voters());
         let voters = self.named(file.wanted_voters());
         let lost = (voters & self.judge.wiped).len() * 2 > voters.len() || file.is_fenced_pair();
         let dues = !keeper.overrun.is_zero()

@@ -52,6 +52,8 @@ impl World {
         for index in self.judge.serving.iter() {
             self.judge.backing[index].1 = self.backers(index);
         }
+        // The fault may set off another, such as a shutdown that ends.
+        self.judge.calm_since = self.judge.calm_since.max(self.now);
         fault(self);
         for index in self.judge.serving.iter() {
             self.judge.backing[index].1 = self.judge.backing[index].1 & self.in_touch(index);

@@ -33,12 +33,14 @@ const LINGER: Duration = Duration::from_millis(4);
 pub struct Fixed {
     pub planted: Planted,
     pub has_job: bool,
+    pub stays_while_stuck: bool,
 }
 
 impl Fixed {
     fn settings(self, config: &Config, id: MemberId) -> Settings {
         let duties = Some(DutySummary::new(self.has_job, &config.hooks, &config.floating_ips));
-        Settings { planted: self.planted, duties, ..config.settings(id) }
+        let Self { planted, stays_while_stuck, .. } = self;
+        Settings { planted, duties, stays_while_stuck, ..config.settings(id) }
     }
 }
 
