@@ -6,7 +6,7 @@ const recorded = new Map(
     block,
   ]),
 );
-/** A busy server is asked again this many times, since a class may press Play together. */
+/** A busy or silent server is asked again this many times, since a class may press Play together. */
 const RETRIES = 4;
 
 /** Whether there is no server behind this page. */
@@ -33,12 +33,11 @@ export async function load(path, signal, body) {
   }
   const request = { signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) };
   for (let retries = 0; ; retries += 1) {
-    const response = await fetch(`api/${path}`, request).catch(() => {
-      throw new Error('The dashboard does not answer. Is it still running?');
-    });
-    if (response.ok) return response.json();
-    const cause = (await response.text()).trimEnd().replace(/^./, (first) => first.toUpperCase());
-    if (response.status !== 503 || retries === RETRIES) throw new Error(cause);
+    const response = await fetch(`api/${path}`, request).catch(() => signal?.throwIfAborted());
+    if (response?.ok) return response.json();
+    const text = response ? await response.text() : 'the dashboard does not answer; is it running?';
+    const isFinal = retries === RETRIES || (response && response.status !== 503);
+    if (isFinal) throw new Error(text.trimEnd().replace(/^./, (first) => first.toUpperCase()));
     await new Promise((resume) => setTimeout(resume, (0.5 + Math.random()) * 150 * 2 ** retries));
   }
 }

@@ -71,6 +71,8 @@ impl Browser {
     /// Chromium drops its requests when the machine's interfaces change, as in the Compose test.
     pub fn visit(&self, url: &str) {
         testkit::wait_until("the page loads", || {
+            // From the same page, an address with a `#` would load nothing.
+            self.post("url", &json!({ "url": "about:blank" }));
             self.post("url", &json!({ "url": url }));
             let (network, scripts) = self.log();
             assert!(scripts.is_empty(), "{scripts:?}");

@@ -60,7 +60,9 @@ fn long_runs_are_stopped_and_neither_block_the_dashboard_nor_queue_behind_each_o
         let start = |count| {
             let thread = scope.spawn(|| run(site, &long));
             let found = wait_for("a run starts", || Some(players()).filter(|it| it.len() == count));
-            found.iter().for_each(|player| player.signal(Signal::STOP));
+            for player in found {
+                player.signal(Signal::STOP);
+            }
             thread
         };
         let threads = [1, 2, 3, 4].map(start);

@@ -56,7 +56,6 @@ fn a_student_sets_up_a_ring_drops_a_message_and_shares_the_step() {
     page.wait_for("#caption", "it never reaches 32");
     page.click("#share");
     let link = page.run("return location.href").as_str().unwrap().to_owned();
-    page.visit("about:blank");
     page.visit(&link);
     page.wait_for("#caption", "Member 3 sends ELECTION (3) to 32; it never reaches 32");
     page.type_in("#transport input", END);
@@ -96,12 +95,11 @@ fn a_script_is_edited_and_shared_and_each_bad_script_or_link_is_named() {
     assert!(captions.last().unwrap().contains("leader 3"), "an unmet expectation: {captions:?}");
     page.seek(1 + captions.iter().position(|it| it == "Member 5 sends OK to 3").unwrap());
     page.click("#drop option:last-child");
-    page.wait_for("#caption", "never reaches 3");
+    page.wait_for("#caption", "OK to 3; it never reaches 3");
     let link = wait_for("the address follows the step", || {
         let link = page.run("return location.href").as_str()?.to_owned();
         (link.contains("drop=") && link.contains("step=")).then_some(link)
     });
-    page.visit("about:blank");
     page.visit(&link);
     page.wait_for("#caption", "Member 5 sends OK to 3; it never reaches 3");
     page.wait_for("#narration", &format!("{MARKUP} 100% & more"));
