@@ -42,6 +42,10 @@ impl KillTimer {
     /// # Panics
     /// If the timer was made before a `fork`, in the parent.
     pub fn set(&self, deadline: Option<Duration>) {
+        // Only one thread runs a handler, and the others would go on while it waits for a processor.
+        if std::process::id() == 1 && deadline.is_some_and(|at| at <= crate::now()) {
+            exit_as_killed(0);
+        }
         // SAFETY: all zeroes is a valid `itimerspec`, and means no deadline.
         let mut setting: libc::itimerspec = unsafe { std::mem::zeroed() };
         if let Some(at) = deadline.map(|at| at.max(Duration::from_nanos(1))) {
@@ -56,17 +60,18 @@ impl KillTimer {
     }
 }
 
+extern "C" fn exit_as_killed(_signal: libc::c_int) {
+    // SAFETY: any thread, and a signal's handler, may call `_exit`.
+    unsafe { libc::_exit(128 + libc::SIGKILL) }
+}
+
 /// Gives a signal that ends the process. This thread, and those that it starts, do not block it.
 fn exit_on_signal() -> io::Result<libc::c_int> {
-    extern "C" fn exit(_: libc::c_int) {
-        // SAFETY: a signal's handler may call `_exit`.
-        unsafe { libc::_exit(128 + libc::SIGKILL) }
-    }
     let signal = libc::SIGRTMAX();
     // SAFETY: all zeroes is a valid `sigaction` with an empty mask, and each pointer is valid.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = exit as *const () as libc::sighandler_t;
+        action.sa_sigaction = exit_as_killed as *const () as libc::sighandler_t;
         checked(libc::sigaction(signal, &raw const action, null_mut()))?;
         libc::sigaddset(&raw mut action.sa_mask, signal);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const action.sa_mask, null_mut());

@@ -5,6 +5,11 @@ use std::time::Duration;
 use hustings::{Config, Elector, MemberId, Request};
 use testkit::{Cluster, PATIENCE, holds_for, wait_until};
 
+/// Starts a member in this process. A lead that it loses must not kill all the tests.
+pub fn start_here(config: Config, id: u32) -> Elector {
+    Elector::builder(config, MemberId(id)).kill_at_lease_end(false).start().unwrap()
+}
+
 #[test]
 fn the_lead_moves_between_a_program_and_the_binary() {
     let mut cluster = Cluster::on_loopback(env!("CARGO_BIN_EXE_hustings"), 3);
@@ -12,7 +17,7 @@ fn the_lead_moves_between_a_program_and_the_binary() {
     cluster.start(2);
     cluster.start(3);
     cluster.write_file(1);
-    let program = Elector::start(Config::load(cluster.file(1)).unwrap(), MemberId(1)).unwrap();
+    let program = start_here(Config::load(cluster.file(1)).unwrap(), 1);
     let first = cluster.wait_for_job_on(3);
     wait_until("the program follows", || program.leader() == Some(MemberId(3)));
 

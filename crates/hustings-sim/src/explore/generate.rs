@@ -46,7 +46,7 @@ pub(super) fn script(search: Search, seed: u64) -> Script {
     if search.fencing {
         mix.push(Fault::Agent);
     }
-    author.stalls = author.one_in(6);
+    author.stalls = author.one_in(12);
     author.cluster(search, &mix);
     author.climate();
     author.storm(&mut mix);

@@ -127,6 +127,8 @@ impl Usher {
                     let _ = self.shared.commands.post(Command::Emit(now, HostEvent::WorkOverdue));
                 }
                 if lapsed {
+                    // The timer is still pending only in a container's first process.
+                    self.seat.kill.iter().for_each(|kill| kill.set(Some(overdue_at)));
                     self.report(Report::Gone { term, clean: false });
                 }
                 return Some(duty);

@@ -3,10 +3,11 @@
 use std::fs;
 use std::time::Duration;
 
-use hustings::{Config, Elector, MemberId};
+use hustings::Config;
 use testkit::{Arbiter, ArbiterKind, Cluster, Job, wait_until};
 
 use super::{Election, LEASE, gap, member, settle};
+use crate::library::start_here;
 
 fn operators_are_obeyed(kind: ArbiterKind) {
     let Some(Election { mut cluster, arbiter: _arbiter }) = Election::new(kind) else { return };
@@ -140,7 +141,7 @@ fn a_library_member_takes_the_lead_and_gives_it_back(cluster: &Cluster, arbiter:
     let job = settle(cluster);
     let text = format!("lease = '{}s'\n{}", LEASE.as_secs(), arbiter.settings());
     let config = Config::parse(&text, cluster.dir().join("library.toml")).unwrap();
-    let library = cluster.host(1).enter(|| Elector::start(config, MemberId(9))).unwrap();
+    let library = cluster.host(1).enter(|| start_here(config, 9));
     let (eager, (sender, leads)) = (library.clone(), std::sync::mpsc::channel());
     std::thread::spawn(move || sender.send(eager.lead_blocking()).is_ok());
     wait_until("the leader knows it", || member(cluster, job.host, 9)["eligible"] == true);

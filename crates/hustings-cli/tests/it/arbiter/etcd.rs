@@ -10,6 +10,7 @@ use testkit::{
 };
 
 use super::{Election, LEASE, SERVER, members, settle, wait_for_complaint, wait_for_no_leader};
+use crate::library::start_here;
 
 fn keys(etcd: &Etcd, prefix: &str) -> Vec<String> {
     let listed = run(etcd.ctl().args(["get", "--prefix", "--keys-only", prefix]), "").stdout;
@@ -263,8 +264,7 @@ fn in_a_crowd_of_library_members_only_the_heir_queues_and_most_watch_one_key() {
     let (sender, leads) = std::sync::mpsc::channel();
     let join = |id| {
         // Its threads stay on the host on which they were started.
-        let member =
-            cluster.host(2).enter(|| Elector::start(config.clone(), MemberId(id))).unwrap();
+        let member = cluster.host(2).enter(|| start_here(config.clone(), id));
         wait_until("it follows", || member.leader() == Some(MemberId(1)));
         let (sender, eager) = (sender.clone(), member.clone());
         std::thread::spawn(move || sender.send(eager.lead_blocking()).is_ok());

@@ -124,6 +124,7 @@ fn a_job_that_cannot_be_killed_leaves_it_armed_and_hungry() {
 fn a_member_that_cannot_use_its_watchdog_does_not_lead() {
     let mut cluster = with_watchdog(Cluster::on_loopback(BINARY, 4));
     std::fs::remove_file(cluster.dir().join("dog4")).unwrap();
+    cluster.set("preempt = '500ms'");
     cluster.env(2, "NO_MAGIC_CLOSE", "1").env(3, "ALARM_ONLY", "1").start_all();
     assert_eq!(cluster.recording().wait_for_run_after(Duration::ZERO).host, 1);
     cluster.wait_for_log(4, "dog4 cannot be used: No such file");
