@@ -18,6 +18,9 @@ pub struct Options {
     /// The hustings binary
     #[arg(long, default_value = "target/release/hustings")]
     pub binary: PathBuf,
+    /// The binary of the last release, which `race` and `idle` set beside it
+    #[arg(long, value_name = "BINARY")]
+    pub earlier: Option<PathBuf>,
     /// Trials for each headline figure; slow and lesser figures get a share of them
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
     trials: u16,

@@ -79,7 +79,7 @@ impl Cluster {
             Some(Output::Order(Order::Stop { term, .. })) => {
                 node.handle_report(now, Report::Gone { term, clean: true });
             }
-            Some(Output::Event { event, .. }) => assert!(!event.to_string().is_empty()),
+            Some(Output::Event { event, .. }) => assert_ne!(event.to_string(), ""),
             Some(_) => {}
         }
         true

@@ -26,6 +26,10 @@ pub fn at_defaults(binary: &Path) -> Contestant {
     custom("hustings", binary, 3, |_| ())
 }
 
+pub fn earlier(binary: &Path) -> Contestant {
+    custom("hustings, last release", binary, 3, |_| ())
+}
+
 pub fn with_lease(binary: &Path, lease_ms: u64) -> Contestant {
     leased(&format!("hustings, lease {lease_ms} ms"), binary, lease_ms, |_| ())
 }

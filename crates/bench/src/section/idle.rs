@@ -23,8 +23,10 @@ pub fn run(options: &Options) -> Report {
     let calm = hustings::custom("hustings, heartbeat 250 ms", binary, 3, |cluster| {
         cluster.set("heartbeat = '250ms'");
     });
+    let earlier = options.earlier.iter().map(|path| hustings::earlier(path)).collect();
     // One cluster of each program at a time, since more would share its pages and lower its PSS.
-    for mut group in [rig::at_defaults(binary), vec![calm], rig::at_their_fastest(binary)] {
+    for mut group in [rig::at_defaults(binary), earlier, vec![calm], rig::at_their_fastest(binary)]
+    {
         group.retain(|contestant| options.wants(&contestant.name));
         let figures = measure(&group, options);
         for (contestant, own) in group.iter().zip(&figures) {

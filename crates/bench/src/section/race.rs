@@ -59,6 +59,7 @@ fn is_quick(contestant: &Contestant, fault: Fault) -> bool {
 
 pub fn run(options: &Options) -> Report {
     let mut groups = [rig::at_defaults(&options.binary), rig::at_their_fastest(&options.binary)];
+    groups[0].splice(1..1, options.earlier.as_deref().map(rig::hustings::earlier));
     groups[1].insert(0, rig::hustings::with_lease(&options.binary, 40));
     for group in &mut groups {
         group.retain(|contestant| options.wants(&contestant.name));

@@ -13,7 +13,7 @@ use crate::rig::{self, hustings};
 use crate::sample::real;
 use crate::trial::ready_or_afresh;
 
-const MORE_LEASES_MS: [u64; 2] = [100, 40];
+const MORE_LEASES_MS: [u64; 3] = [100, 70, 40];
 const UNPRIVILEGED_LEASES_MS: [u64; 2] = [1000, 250];
 
 pub fn run(options: &Options) -> Report {
