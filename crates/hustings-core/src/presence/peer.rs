@@ -156,9 +156,10 @@ impl Peer {
         self.has_other_boot && self.alive().is_some_and(|it| it.phase != Phase::Quiet)
     }
 
-    /// It has no duties of any lower term, and never will. A twin speaks for only one of two.
+    /// It has no duties of any lower term, and never will. A boot speaks for no other that may still run.
     pub fn idle_under(&self) -> Term {
-        self.last.as_ref().filter(|_| !self.has_other_boot).map_or(Term(0), |last| last.idle_under)
+        let alone = !self.has_other_boot && self.replaced.is_none();
+        self.last.as_ref().filter(|_| alone).map_or(Term(0), |last| last.idle_under)
     }
 
     /// What it is heard to say of its duties now, unless their ticket is known to be `released`.
@@ -221,6 +222,9 @@ impl Peer {
             return None;
         }
 
+        if !same_boot && self.alive_until.is_some() {
+            self.replaced = Some(ReplacedBoot::just_replaced(context, presence));
+        }
         let returned = self.alive_until.is_none() || !same_boot;
         let echo = for_us.echo.filter(|_| hears_us);
         // A report that shows no round trip is no sign that a stale link has caught up.

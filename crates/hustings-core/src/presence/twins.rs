@@ -7,20 +7,28 @@
 
 use super::{Peer, Peers};
 use crate::context::Context;
-use crate::{Boot, Bug, Instant, MAX_VOTERS, MemberId, Phase, Voters};
+use crate::{Boot, Bug, Instant, MAX_VOTERS, MemberId, Phase, Presence, Voters};
 
 /// Never 0, which stands for no boot.
 fn digest(boot: Boot) -> u32 {
     u32::try_from(boot.0 % u64::from(u32::MAX)).map_or(1, |digest| digest + 1)
 }
 
-/// A boot that a member no longer listens to, but whose packets still come.
+/// A boot that a member no longer listens to, but that may still run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct ReplacedBoot {
     first_heard: Instant,
     pub alive_until: Instant,
     /// They have come for long enough to be no burst of packets that the network had held back.
     runs: bool,
+}
+
+impl ReplacedBoot {
+    /// One that was alive when another boot reported. If it still runs, it soon sends again.
+    pub fn just_replaced(context: &mut Context, report: &Presence) -> Self {
+        let alive_until = context.after(report.profile.heartbeat * 2);
+        Self { first_heard: context.now, alive_until, runs: false }
+    }
 }
 
 impl Peer {
