@@ -16,10 +16,9 @@ use futures_util::future::join_all;
 use hustings::harness::{Cuts, Harness, StandIn, Variant};
 use hustings::{Builder, Config, ConfigError, Elector, Error};
 use hustings_api::{Client, LabState, LabTiming, TextbookTraffic};
-use hustings_core::{Denial, Force, HostEvent, MemberId, Request, Timing};
+use hustings_core::{HostEvent, MemberId, Timing};
 use tokio::runtime::Handle;
 use tokio::sync::{Mutex, broadcast, watch};
-use tokio::task::JoinSet;
 
 use self::engine::Textbook;
 use self::mail::Mail;
@@ -55,8 +54,8 @@ pub struct LabMember {
     harness: Harness,
     context: Arc<Context>,
     switches: watch::Sender<Switches>,
-    /// The task that forms the safe cluster. It is locked throughout a switch.
-    forming: Mutex<JoinSet<()>>,
+    /// Locked throughout a switch.
+    switching: Mutex<()>,
 }
 
 impl Prepared {
@@ -99,8 +98,8 @@ impl Prepared {
         let Self { context, switches } = self;
         let variant = variant(&context, Switches::default(), switches);
         let (elector, harness) = Harness::start(builder, context.cuts.clone(), variant)?;
-        let (switches, forming) = (watch::Sender::new(switches), Mutex::default());
-        Ok((elector.clone(), LabMember { elector, harness, context, switches, forming }))
+        let (switches, switching) = (watch::Sender::new(switches), Mutex::default());
+        Ok((elector.clone(), LabMember { elector, harness, context, switches, switching }))
     }
 }
 
@@ -156,7 +155,7 @@ impl LabMember {
     /// # Errors
     /// If the engine refuses the settings that result, or cannot start.
     pub async fn switch(&self, changes: Switches) -> Result<(), Error> {
-        let mut forming = self.forming.lock().await;
+        let _switching = self.switching.lock().await;
         let old = *self.switches.borrow();
         let new = changes.over(old);
         let before = self.elector.status().await?;
@@ -169,12 +168,6 @@ impl LabMember {
         if !matches!(outcome, Err(Error::Config(_))) {
             self.switches.send_replace(new);
             self.context.memory.note_switches(new);
-            if new.is_textbook() {
-                forming.abort_all();
-            } else if old.is_textbook() {
-                *forming = JoinSet::new();
-                forming.spawn(form(self.elector.clone()));
-            }
         }
         outcome
     }
@@ -213,18 +206,5 @@ impl LabMember {
     /// The member has stopped in order, so its next start is no recovery.
     pub fn stopped(&self) {
         self.context.memory.forget();
-    }
-}
-
-/// Members that have only run the textbook engine have no state, and wait to hear every voter
-/// before they form a cluster. Across a partition they would wait for ever.
-async fn form(elector: Elector) {
-    let Ok(status) = elector.status().await else { return };
-    let lease = Duration::from_millis(status.lease_ms);
-    tokio::time::sleep(lease * 3 / 2).await;
-    while let Err(Error::Crashed | Error::Denied(Denial::Minority { .. })) =
-        elector.request(Request::Force(Force::Form)).await
-    {
-        tokio::time::sleep(lease / 2).await;
     }
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hustings_core::{
-    Denial, Health, HostEvent, Instant, MemberStatus, Reason, Report, Request, State, Term, millis,
+    Denial, Health, HostEvent, Instant, MemberStatus, Reason, Report, Request, Stamp, State,
+    Stored, Term, Voters, millis,
 };
 
 use super::duties::Duties;
@@ -57,7 +58,16 @@ fn new_engine(
 
 fn idle_store(config: &Config, shared: &Shared, variant: &Variant) -> Result<Option<Store>, Error> {
     let open = || Store::open(&config.state_dir, shared.id, &shared.waker);
-    variant.locks_state.then(open).transpose()
+    let mut store = variant.locks_state.then(open).transpose()?;
+    // A blank member waits for every voter before it joins (R9). So that a cluster can be switched
+    // from a stand-in across a partition, each starts with the state of a cluster just formed.
+    let blank = store.as_mut().filter(|it| variant.stand_in.is_some() && it.synced().is_none());
+    let voters = Voters::new(config.settings(shared.id).wanted_voters(), Stamp::default());
+    if let Some((store, voters)) = blank.zip(voters) {
+        let (ceiling, lease, stop_time) = (Term(0), config.timing.lease, Duration::ZERO);
+        store.write(Stored { ceiling, lease, stop_time, voters, paused: false, roster: None });
+    }
+    Ok(store)
 }
 
 impl Supervisor {

@@ -159,6 +159,10 @@ impl Classroom<'_> {
         assert!(self.site.bully(&["writes"]).stdout.contains("refused its stale term"));
 
         self.bully("textbook off", "member 3 leads");
+        wait_for("the minority says why it has no leader", || {
+            let status = self.ask(5, "GET /status", "").json();
+            (status["members"][4]["reason"] == "no_majority").then_some(())
+        });
         assert_eq!(self.site.state()["scene"]["cuts"], cuts);
         let store = wait_for("the one leader writes", || {
             Some(self.store()).filter(|store| store["writes"][1].is_object())
