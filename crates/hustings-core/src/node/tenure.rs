@@ -5,7 +5,6 @@ use super::herald::lull;
 use super::voting::Question;
 use super::{Life, Node, Tenure};
 use crate::lease::{Bid, Candidate, Leader, Stage};
-use crate::presence::Peer;
 use crate::timing::millis;
 use crate::{
     Boot, Bug, Cause, ElectionEvent, Grant, Heir, MemberId, Message, Order, Output, Phase, Refusal,
@@ -48,7 +47,7 @@ impl Node {
             (Ok(grant), Tenure::Candidate(candidate))
                 if grant.ticket == candidate.rounds.bid.ticket =>
             {
-                if !self.peers.get(from).is_some_and(Peer::is_twin)
+                if !self.peers.get(from).is_some_and(|peer| peer.has_other_boot)
                     && let Some(leader) =
                         candidate.count(&mut self.context, &self.peers, from, &grant)
                 {

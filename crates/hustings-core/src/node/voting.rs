@@ -34,7 +34,11 @@ impl Node {
 
     pub(super) fn hear_renew(&mut self, from: MemberId, ask: &Ask) {
         if self.is_current(from, ask) {
-            self.reply(from, Question::Renew, ask);
+            // A grant would not reach it, and no round trip can show whether the Renew is stale.
+            let deaf = self.peers.get(from).is_some_and(|peer| peer.is_deaf(ask.ticket.boot));
+            if !deaf || self.other_of_pair().is_some() {
+                self.reply(from, Question::Renew, ask);
+            }
             self.follow(ask);
         }
     }

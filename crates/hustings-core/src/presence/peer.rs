@@ -131,6 +131,11 @@ impl Peer {
         self.delay == Delay::Stale && self.last.as_ref().is_some_and(|last| last.boot == boot)
     }
 
+    /// Whether this `boot` of it last said that it does not hear us.
+    pub fn is_deaf(&self, boot: Boot) -> bool {
+        !self.hears_us && self.last.as_ref().is_some_and(|last| last.boot == boot)
+    }
+
     /// It was handed the lead and did not take it, which counts as a flap.
     pub fn note_failed_take_back(&mut self, context: &Context) {
         if self.steady_since.is_some() {
@@ -163,11 +168,13 @@ impl Peer {
     }
 
     /// What it is heard to say of its duties now, unless their ticket is known to be `released`.
-    /// A stale report of duties that were still within their time says nothing of now.
+    /// A stale report says nothing of now, unless the duties were already overdue.
     pub fn duties(&self, released: impl Fn(Ticket) -> bool) -> DutyState {
         let Some(report) = self.alive() else { return DutyState::Gone };
         match report.supplement.duties {
-            DutyState::Running { overdue: false, .. } if self.delay == Delay::Stale => {
+            DutyState::Unknown | DutyState::Running { overdue: false, .. }
+                if self.delay == Delay::Stale =>
+            {
                 DutyState::Gone
             }
             DutyState::Running { term, .. }
