@@ -97,12 +97,13 @@ impl Director<'_> {
 
     /// Has each student's node win, lead, be asked, give way and recover.
     async fn student(&self) -> Result<(), Cause> {
+        // Only a member that has been heard is known to be a student's.
+        self.reset(1).await?;
         let students = self.lab.scene().ids(|member| member.program.is_some());
         if students.is_empty() {
             let start = "hustings demo --textbook --replace N -- PROGRAM";
             return Err(format!("no program plays a member; start one with `{start}`"));
         }
-        self.reset(1).await?;
         for &id in &students {
             let scene = self.lab.scene();
             let (higher, lower) = (scene.ids(|it| it.id > id), scene.ids(|it| it.id < id));
