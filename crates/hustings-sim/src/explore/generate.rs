@@ -228,7 +228,8 @@ impl Author {
         self.actions.push(Action::Settle);
         match self.rng.u32(..8) {
             0 => self.slow_member(),
-            1 => self.twin(),
+            // In a smaller cluster no two members could compare what they hear.
+            1 if self.setup.members.len() > 2 => self.twin(),
             2 => self.falls_and_returns(),
             _ => {}
         }

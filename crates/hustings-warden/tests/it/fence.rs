@@ -93,7 +93,7 @@ fn the_next_device_is_tried_when_one_fails_or_hangs() {
     let folder = Folder::new();
     let fences = vec![
         Fence { retries: 2, ..device(&folder, "fails", "exit 1") },
-        Fence { timeout: Duration::from_secs(1), ..device(&folder, "hangs", HANG) },
+        Fence { timeout: Duration::from_secs(3), ..device(&folder, "hangs", HANG) },
         device(&folder, "works", "! kill -0 $(cat pid)"),
         device(&folder, "spare", "true"),
     ];

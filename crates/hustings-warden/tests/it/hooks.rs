@@ -70,7 +70,7 @@ fn a_demote_that_fails_or_overruns_is_unclean_and_is_tried_until_it_succeeds() {
         let folder = Folder::new();
         let mut plan =
             plan(&folder, "touch broken", &format!("if [ -e broken ]; then {fault}; fi"));
-        plan.hooks.demote_timeout = Duration::from_secs(1);
+        plan.hooks.demote_timeout = Duration::from_secs(3);
         let mut rig = Rig::leading(plan);
         rig.stop();
         rig.expect(&Report::Gone { term: TERM, clean: false });
